@@ -1,0 +1,48 @@
+cmake_minimum_required(VERSION 3.25)
+project(parquetry VERSION 0.1.0 LANGUAGES C CXX)
+
+include(CheckLanguage)
+check_language(CUDA)
+if(CMAKE_CUDA_COMPILER)
+  set(cuda_found ON)
+endif()
+option(PARQUETRY_CUDA "Build the GPU path" ${cuda_found})
+option(PARQUETRY_TESTS "Build the C++ tests" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>")
+
+find_package(fmt REQUIRED)
+find_package(TBB REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(codecs REQUIRED IMPORTED_TARGET libzstd liblz4 libdeflate libbrotlidec snappy)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+add_library(parquetry STATIC ${sources})
+add_library(parquetry::parquetry ALIAS parquetry)
+target_include_directories(parquetry PUBLIC include PRIVATE src)
+target_link_libraries(parquetry PRIVATE fmt::fmt-header-only TBB::tbb PkgConfig::codecs)
+target_compile_definitions(parquetry PRIVATE PARQUETRY_CUDA=$<BOOL:${PARQUETRY_CUDA}>)
+
+if(PARQUETRY_CUDA)
+  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 86-real 89-real 90-real 100-real 120
+      CACHE STRING "GPUs to build for; name one while developing")
+  enable_language(CUDA)
+  file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS src/*.cu)
+  target_sources(parquetry PRIVATE ${cuda_sources})
+  set_target_properties(parquetry PROPERTIES CUDA_STANDARD 20 CUDA_RUNTIME_LIBRARY Static)
+  target_compile_options(parquetry PRIVATE
+      "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-lineinfo>")
+endif()
+
+if(PARQUETRY_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+endif()

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "parquetry/error.hpp"
+#include "parquetry/options.hpp"
+#include "parquetry/source.hpp"
+#include "parquetry/table.hpp"
+
+namespace parquetry {
+
+/// Reads a Parquet file. The device has finished its work when this returns.
+Table read(const Source& source, const ReadOptions& options = {});
+
+}  // namespace parquetry

@@ -1,0 +1,91 @@
+// Where a read's stages run and its memory lies: a CUDA stream, or the host's threads.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "lanes/portable.hpp"
+#include "parquetry/options.hpp"
+
+namespace parquetry {
+
+struct DeviceId {
+  static constexpr int kCpu = -1;
+  int ordinal = kCpu;
+
+  [[nodiscard]] bool is_gpu() const { return ordinal != kCpu; }
+  /// "cpu" or "cuda:N".
+  [[nodiscard]] std::string name() const;
+};
+
+/// Device memory, given back when its last holder lets go.
+using Memory = std::shared_ptr<uint8_t>;
+
+/// One call's ordered queue of work, used from one thread. Its destructor waits for that work.
+class Device {
+ public:
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+  virtual ~Device() = default;
+
+  [[nodiscard]] DeviceId id() const { return id_; }
+  [[nodiscard]] Stream stream() const { return stream_; }
+
+  /// Uninitialised memory, aligned to 64 bytes or more; never null. It may be dropped while
+  /// queued work still uses it, and it may outlive the Device. Throws LimitError.
+  virtual Memory allocate(size_t bytes) = 0;
+
+  /// Queues a copy from the host. `source` may change as soon as this returns.
+  virtual void upload(void* target, const void* source, size_t bytes) = 0;
+  /// Copies to the host after all queued work, and waits for it.
+  virtual void download(void* target, const void* source, size_t bytes) = 0;
+  virtual void fill(void* target, uint8_t byte, size_t bytes) = 0;
+  /// Queues replacing each value by the wrapping sum of those before it.
+  virtual void exclusive_sum(uint64_t* values, size_t count) = 0;
+  virtual void wait() = 0;
+
+  /// Runs `work` as a named step: an NVTX range, and a line of a detailed profile.
+  virtual void step(const char* name, const std::function<void()>& work) = 0;
+
+ protected:
+  Device(DeviceId id, Stream stream) : id_(id), stream_(stream) {}
+
+ private:
+  DeviceId id_;
+  Stream stream_;
+};
+
+/// Opens options.device with the options' stream, allocator and profile. `gpu_input`, if not
+/// null, points into the GPU buffer to be read; "auto" and "cuda" then take the GPU that holds it.
+std::unique_ptr<Device> open_device(const ReadOptions& options, const void* gpu_input = nullptr);
+
+/// An array in device memory.
+template <class T>
+class DeviceArray {
+ public:
+  DeviceArray() = default;
+  DeviceArray(Device& device, size_t size)
+      : memory_(device.allocate(size * sizeof(T))), size_(size) {}
+  DeviceArray(Device& device, std::span<const T> values) : DeviceArray(device, values.size()) {
+    device.upload(data(), values.data(), values.size_bytes());
+  }
+
+  [[nodiscard]] T* data() const { return reinterpret_cast<T*>(memory_.get()); }
+  [[nodiscard]] size_t size() const { return size_; }
+  [[nodiscard]] const Memory& memory() const { return memory_; }
+
+  [[nodiscard]] std::vector<T> download(Device& device) const {
+    std::vector<T> values(size_);
+    device.download(values.data(), data(), size_ * sizeof(T));
+    return values;
+  }
+
+ private:
+  Memory memory_;
+  size_t size_ = 0;
+};
+
+}  // namespace parquetry

@@ -1,0 +1,57 @@
+// The kernel that runs any stage. See launch.hpp.
+#pragma once
+
+#include "device/cuda_check.cuh"
+#include "device/stage.hpp"
+#include "lanes/lanes.hpp"
+
+namespace parquetry {
+
+/// A stage may set kThreads, the size of its blocks.
+template <class Stage>
+constexpr uint32_t block_threads() {
+  if constexpr (requires { Stage::kThreads; }) return Stage::kThreads;
+  return 128;
+}
+
+/// A stage may set kResidentThreads, which caps its registers so that this many threads fit on a
+/// multiprocessor.
+template <class Stage>
+constexpr uint32_t resident_blocks() {
+  if constexpr (requires { Stage::kResidentThreads; }) {
+    return Stage::kResidentThreads / block_threads<Stage>();
+  }
+  return 1;
+}
+
+template <class Stage>
+constexpr uint32_t items_per_block() {
+  return block_threads<Stage>() / (GroupStage<Stage> ? lanes::kCount : 1);
+}
+
+template <class Stage>
+__global__ void __launch_bounds__(block_threads<Stage>(), resident_blocks<Stage>())
+    run_stage(const __grid_constant__ Stage stage, uint32_t items) {
+  constexpr uint32_t kItems = items_per_block<Stage>();
+  if constexpr (GroupStage<Stage>) {
+    __shared__ typename Stage::Shared shared[kItems];
+    // The shuffle tells the compiler that a warp's lanes agree.
+    const uint32_t group = __shfl_sync(lanes::kAll, threadIdx.x / lanes::kCount, 0);
+    const uint32_t item = blockIdx.x * kItems + group;
+    if (item < items) stage(item, shared[group]);
+  } else {
+    const uint32_t item = blockIdx.x * kItems + threadIdx.x;
+    if (item < items) stage(item);
+  }
+}
+
+template <class Stage>
+void launch_on_gpu(const Stage& stage, uint32_t items, Stream stream) {
+  const uint32_t blocks = divide_up(items, items_per_block<Stage>());
+  run_stage<<<blocks, block_threads<Stage>(), 0, stream>>>(stage, items);
+  check_cuda(cudaGetLastError());
+}
+
+}  // namespace parquetry
+
+#define PQ_GPU_STAGE(...) template void launch_on_gpu(const __VA_ARGS__&, uint32_t, Stream)

@@ -1,0 +1,59 @@
+// Runs a stage on either device.
+//
+// A stage is a plain struct of pointers and sizes, with
+//   static constexpr const char* kName;
+// and, to take an item with one thread,
+//   PQ_INLINE void operator()(uint32_t item) const;
+// or, to take it with a group of lanes that share fast memory,
+//   struct Shared { ... };
+//   PQ_INLINE void operator()(uint32_t item, Shared& shared) const;
+// A .cu file instantiates it for the GPU with PQ_GPU_STAGE (launch.cuh).
+#pragma once
+
+#include <oneapi/tbb/blocked_range.h>
+#include <oneapi/tbb/parallel_for.h>
+
+#include <limits>
+
+#include "device/device.hpp"
+#include "device/stage.hpp"
+#include "parquetry/error.hpp"
+
+// The sanitizers start after a cloned function's resolver has run.
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__) && \
+    !defined(__SANITIZE_ADDRESS__)
+#define PQ_FOR_EACH_CPU_LEVEL __attribute__((flatten, target_clones("arch=x86-64-v3", "default")))
+#else
+#define PQ_FOR_EACH_CPU_LEVEL
+#endif
+
+namespace parquetry {
+
+template <class Stage>
+PQ_FOR_EACH_CPU_LEVEL void run_items(const Stage& stage, uint32_t begin, uint32_t end) {
+  if constexpr (GroupStage<Stage>) {
+    typename Stage::Shared shared;
+    for (uint32_t item = begin; item < end; ++item) stage(item, shared);
+  } else {
+    for (uint32_t item = begin; item < end; ++item) stage(item);
+  }
+}
+
+/// Queues stage(item) for each item below `items`, in any order.
+template <class Stage>
+void launch(Device& device, const Stage& stage, uint64_t items) {
+  if (items == 0) return;
+  if (items > std::numeric_limits<int32_t>::max()) {
+    throw LimitError("the read is too large for one pass; read fewer row groups at a time");
+  }
+  const auto count = static_cast<uint32_t>(items);
+  device.step(Stage::kName, [&] {
+    if constexpr (PARQUETRY_CUDA) {
+      if (device.id().is_gpu()) return launch_on_gpu(stage, count, device.stream());
+    }
+    tbb::parallel_for(tbb::blocked_range<uint32_t>(0, count),
+                      [&](const auto& range) { run_items(stage, range.begin(), range.end()); });
+  });
+}
+
+}  // namespace parquetry

@@ -1,0 +1,29 @@
+// An open source of bytes.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "device/device.hpp"
+#include "parquetry/source.hpp"
+
+namespace parquetry {
+
+class Input {
+ public:
+  virtual ~Input() = default;
+
+  /// What errors call it: printable text.
+  [[nodiscard]] virtual std::string name() const = 0;
+  [[nodiscard]] virtual int64_t size() const = 0;
+  /// Copies bytes that lie within size() to the host. Any thread may call it. Throws SourceError.
+  virtual void read(int64_t offset, std::span<uint8_t> target) const = 0;
+  /// The whole file, if `device` can read it where it lies; else null.
+  [[nodiscard]] virtual const uint8_t* in_place(DeviceId device) const = 0;
+};
+
+/// A GPU buffer is read after the work that is queued on `stream`.
+std::unique_ptr<Input> open_input(const Source& source, Stream stream);
+
+}  // namespace parquetry

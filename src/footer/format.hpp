@@ -1,0 +1,45 @@
+// Parquet's enumerations, with the values that the format gives them.
+#pragma once
+
+#include "lanes/portable.hpp"
+
+namespace parquetry {
+
+enum class PhysicalType : uint8_t {
+  kBoolean = 0,
+  kInt32 = 1,
+  kInt64 = 2,
+  kInt96 = 3,
+  kFloat = 4,
+  kDouble = 5,
+  kByteArray = 6,
+  kFixedLenByteArray = 7,
+};
+
+/// A file may hold other values; those past 255 are kept as 255.
+enum class Encoding : uint8_t {
+  kPlain = 0,
+  kPlainDictionary = 2,
+  kRle = 3,
+  kBitPacked = 4,
+  kDeltaBinaryPacked = 5,
+  kDeltaLengthByteArray = 6,
+  kDeltaByteArray = 7,
+  kRleDictionary = 8,
+  kByteStreamSplit = 9,
+};
+
+enum class Codec : uint8_t {
+  kUncompressed = 0,
+  kSnappy = 1,
+  kGzip = 2,
+  kLzo = 3,
+  kBrotli = 4,
+  kLegacyLz4 = 5,
+  kZstd = 6,
+  kLz4Raw = 7,
+};
+
+enum class PageType : uint8_t { kData = 0, kIndex = 1, kDictionary = 2, kDataV2 = 3 };
+
+}  // namespace parquetry

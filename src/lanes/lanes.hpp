@@ -1,0 +1,175 @@
+// A group of 32 lanes: a warp on the GPU, plain loops on the host.
+//
+// Code outside these calls runs on every lane alike, so it must depend on no single lane and have
+// no side effect. What one lane writes, another may read only after sync().
+#pragma once
+
+#include "lanes/portable.hpp"
+
+namespace parquetry::lanes {
+
+inline constexpr uint32_t kCount = 32;
+inline constexpr uint32_t kAll = 0xffffffff;
+
+#ifdef __CUDA_ARCH__
+
+/// One value for each lane. A lane may index only its own.
+template <class T>
+struct PerLane {
+  T own;
+  PQ_INLINE T& operator[](uint32_t /*lane*/) { return own; }
+  PQ_INLINE const T& operator[](uint32_t /*lane*/) const { return own; }
+};
+
+PQ_INLINE uint32_t own_lane() { return threadIdx.x % kCount; }
+
+PQ_INLINE void sync() { __syncwarp(); }
+
+/// Calls work(lane) for each lane.
+template <class Work>
+PQ_INLINE void each(Work work) {
+  work(own_lane());
+}
+
+/// Calls work(i) for each i below count, in any order.
+template <class Index, class Work>
+PQ_INLINE void spread(Index count, Work work) {
+  for (Index i = own_lane(); i < count; i += kCount) work(i);
+}
+
+template <class Work>
+PQ_INLINE void once(Work work) {
+  if (own_lane() == 0) work();
+}
+
+/// A bit for each lane for which test(lane) holds.
+template <class Test>
+PQ_INLINE uint32_t ballot(Test test) {
+  return __ballot_sync(kAll, test(own_lane()));
+}
+
+/// One lane's value, for all lanes.
+template <class T>
+PQ_INLINE T from_lane(const PerLane<T>& values, uint32_t lane) {
+  return __shfl_sync(kAll, values.own, lane);
+}
+
+/// Each lane gets its lower neighbour's value, and lane 0 gets `first`.
+template <class T>
+PQ_INLINE PerLane<T> shifted_up(const PerLane<T>& values, T first) {
+  const T lower = __shfl_up_sync(kAll, values.own, 1);
+  return {own_lane() == 0 ? first : lower};
+}
+
+/// Replaces each value by the sum of those in lower lanes, and returns the sum of all.
+template <class T>
+PQ_INLINE T exclusive_sum(PerLane<T>& values) {
+  T running = values.own;
+  PQ_UNROLL
+  for (uint32_t step = 1; step < kCount; step *= 2) {
+    const T lower = __shfl_up_sync(kAll, running, step);
+    if (own_lane() >= step) running += lower;
+  }
+  values.own = running - values.own;
+  return __shfl_sync(kAll, running, kCount - 1);
+}
+
+/// Folds value(lane) over all lanes with an associative and commutative `join`.
+template <class Value, class Join>
+PQ_INLINE auto reduce(Value value, Join join) {
+  auto result = value(own_lane());
+  PQ_UNROLL
+  for (uint32_t step = 1; step < kCount; step *= 2) {
+    result = join(result, __shfl_xor_sync(kAll, result, step));
+  }
+  return result;
+}
+
+#else
+
+template <class T>
+struct PerLane {
+  T all[kCount];
+  PQ_INLINE T& operator[](uint32_t lane) { return all[lane]; }
+  PQ_INLINE const T& operator[](uint32_t lane) const { return all[lane]; }
+};
+
+PQ_INLINE void sync() {}
+
+template <class Work>
+PQ_INLINE void each(Work work) {
+  for (uint32_t lane = 0; lane < kCount; ++lane) work(lane);
+}
+
+template <class Index, class Work>
+PQ_INLINE void spread(Index count, Work work) {
+  for (Index i = 0; i < count; ++i) work(i);
+}
+
+template <class Work>
+PQ_INLINE void once(Work work) {
+  work();
+}
+
+template <class Test>
+PQ_INLINE uint32_t ballot(Test test) {
+  uint32_t bits = 0;
+  for (uint32_t lane = 0; lane < kCount; ++lane) bits |= uint32_t{test(lane)} << lane;
+  return bits;
+}
+
+template <class T>
+PQ_INLINE T from_lane(const PerLane<T>& values, uint32_t lane) {
+  return values[lane];
+}
+
+template <class T>
+PQ_INLINE PerLane<T> shifted_up(const PerLane<T>& values, T first) {
+  PerLane<T> shifted;
+  shifted[0] = first;
+  for (uint32_t lane = 1; lane < kCount; ++lane) shifted[lane] = values[lane - 1];
+  return shifted;
+}
+
+template <class T>
+PQ_INLINE T exclusive_sum(PerLane<T>& values) {
+  T total = 0;
+  for (uint32_t lane = 0; lane < kCount; ++lane) {
+    const T value = values[lane];
+    values[lane] = total;
+    total += value;
+  }
+  return total;
+}
+
+template <class Value, class Join>
+PQ_INLINE auto reduce(Value value, Join join) {
+  auto result = value(0U);
+  for (uint32_t lane = 1; lane < kCount; ++lane) result = join(result, value(lane));
+  return result;
+}
+
+#endif
+
+/// The sum of value(lane) over all lanes.
+template <class Value>
+PQ_INLINE auto sum(Value value) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  if constexpr (sizeof(value(0U)) == sizeof(uint32_t)) {
+    return __reduce_add_sync(kAll, value(own_lane()));
+  } else
+#endif
+  {
+    return reduce(value, [](auto a, auto b) { return a + b; });
+  }
+}
+
+/// value(lane) for each lane.
+template <class Value>
+PQ_INLINE auto per_lane(Value value) {
+  PerLane<decltype(value(0U))> values;
+  each([&](uint32_t lane) { values[lane] = value(lane); });
+  return values;
+}
+
+}  // namespace parquetry::lanes

@@ -1,0 +1,71 @@
+// Reading memory that no lane of the running stage writes.
+#pragma once
+
+#include <cstring>
+
+#include "lanes/bits.hpp"
+
+namespace parquetry {
+
+/// A page's bytes have at least this many readable bytes before and after them, so that a load of
+/// whole words needs no case for the ends. In a file, the page header and the footer are there.
+inline constexpr uint32_t kSlackBefore = 16;
+inline constexpr uint32_t kSlackAfter = 32;
+
+/// An aligned load that the compiler may move past stores.
+template <class T>
+PQ_INLINE T load(const T* address) {
+#ifdef __CUDA_ARCH__
+  return __ldg(address);
+#else
+  return *address;
+#endif
+}
+
+#ifdef __CUDA_ARCH__
+PQ_INLINE const uint32_t* word_around(const uint8_t* address) {
+  return reinterpret_cast<const uint32_t*>(reinterpret_cast<uintptr_t>(address) & ~uintptr_t{3});
+}
+
+PQ_INLINE uint32_t bit_in_word(const uint8_t* address) {
+  return static_cast<uint32_t>(reinterpret_cast<uintptr_t>(address)) * 8;
+}
+#endif
+
+/// Loads kCount little-endian words from any address. It may touch the 4 bytes after them.
+template <uint32_t kCount>
+PQ_INLINE void load_words(const uint8_t* address, uint32_t (&words)[kCount]) {
+#ifdef __CUDA_ARCH__
+  const uint32_t* aligned = word_around(address);
+  uint32_t low = load(aligned);
+  PQ_UNROLL
+  for (uint32_t i = 0; i < kCount; ++i) {
+    const uint32_t high = load(aligned + i + 1);
+    words[i] = funnel(low, high, bit_in_word(address));
+    low = high;
+  }
+#else
+  std::memcpy(words, address, sizeof(words));
+#endif
+}
+
+PQ_INLINE uint32_t load_u32(const uint8_t* address) {
+  uint32_t words[1];
+  load_words(address, words);
+  return words[0];
+}
+
+PQ_INLINE uint64_t load_u64(const uint8_t* address) {
+  uint32_t words[2];
+  load_words(address, words);
+  return uint64_t{words[1]} << 32 | words[0];
+}
+
+/// Starts bringing the cache line at `address` near.
+PQ_INLINE void prefetch([[maybe_unused]] const void* address) {
+#ifdef __CUDA_ARCH__
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+#endif
+}
+
+}  // namespace parquetry

@@ -1,0 +1,60 @@
+// What differs between compiling a stage for the GPU and for the host.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#ifdef __CUDACC__
+#define PQ_INLINE __host__ __device__ __forceinline__
+#define PQ_OUTLINE __host__ __device__ __noinline__ inline
+#else
+#define PQ_INLINE inline
+#define PQ_OUTLINE inline
+#endif
+
+#ifdef __CUDA_ARCH__
+#define PQ_UNROLL _Pragma("unroll")
+#else
+#define PQ_UNROLL
+#endif
+
+namespace parquetry {
+
+using std::int16_t;
+using std::int32_t;
+using std::int64_t;
+using std::int8_t;
+using std::size_t;
+using std::uint16_t;
+using std::uint32_t;
+using std::uint64_t;
+using std::uint8_t;
+using std::uintptr_t;
+
+#ifdef __CUDA_ARCH__
+inline constexpr bool kOnGpu = true;
+#else
+inline constexpr bool kOnGpu = false;
+#endif
+
+template <class T>
+PQ_INLINE constexpr T lesser(T a, T b) {
+  return b < a ? b : a;
+}
+
+template <class T>
+PQ_INLINE constexpr T greater(T a, T b) {
+  return a < b ? b : a;
+}
+
+template <class T>
+PQ_INLINE constexpr T divide_up(T count, T share) {
+  return (count + share - 1) / share;
+}
+
+template <class T>
+PQ_INLINE constexpr T round_up(T count, T multiple) {
+  return divide_up(count, multiple) * multiple;
+}
+
+}  // namespace parquetry

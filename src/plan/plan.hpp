@@ -1,0 +1,44 @@
+// Options and footer to byte ranges. Planning does no I/O and doesn't touch CUDA.
+#pragma once
+
+#include <vector>
+
+#include "parquetry/options.hpp"
+#include "schema/field.hpp"
+
+namespace parquetry {
+
+struct Footer;
+
+/// One column's pages in one row group.
+struct ChunkRange {
+  /// The bytes lie after the file's magic and before its footer.
+  int64_t offset = 0;
+  int64_t size = 0;
+  /// Its level entries: values, nulls and empty lists. Not negative.
+  int64_t entries = 0;
+  /// Its pages, if the footer tells; else 0. Only a hint.
+  uint32_t pages = 0;
+  Codec codec = Codec::kUncompressed;
+};
+
+struct PlannedGroup {
+  int64_t index = 0;  ///< in the file
+  int64_t rows = 0;   ///< above 0
+};
+
+struct Plan {
+  /// The wanted fields. Its leaves, depth first, are the plan's leaves.
+  Schema schema;
+  /// The row groups that hold a wanted row, in the order of the result.
+  std::vector<PlannedGroup> groups;
+  /// Leaf l's chunk in groups[g] is at l * groups.size() + g.
+  std::vector<ChunkRange> chunks;
+  /// The wanted rows, counted from the start of the first of `groups`.
+  int64_t first_row = 0;
+  int64_t rows = 0;
+};
+
+Plan plan_read(const Footer& footer, const ReadOptions& options);
+
+}  // namespace parquetry
