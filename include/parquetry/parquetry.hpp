@@ -1,6 +1,7 @@
 #pragma once
 
 #include "parquetry/error.hpp"
+#include "parquetry/metadata.hpp"
 #include "parquetry/options.hpp"
 #include "parquetry/source.hpp"
 #include "parquetry/table.hpp"

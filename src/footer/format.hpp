@@ -42,4 +42,10 @@ enum class Codec : uint8_t {
 
 enum class PageType : uint8_t { kData = 0, kIndex = 1, kDictionary = 2, kDataV2 = 3 };
 
+/// A file's number as one of the enumerations above. Any that doesn't fit becomes 255.
+template <class Enum>
+PQ_INLINE Enum to_enum(int32_t value) {
+  return static_cast<Enum>(lesser(static_cast<uint32_t>(value), 255U));
+}
+
 }  // namespace parquetry

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "parquetry/source.hpp"
+
+struct ArrowSchema;
+
+namespace parquetry {
+
+/// A leaf of the Parquet schema.
+struct ColumnMetadata {
+  /// The names from the top-level field down to the leaf, joined by dots.
+  std::string path;
+  /// As the format names it: "INT32", "BYTE_ARRAY".
+  std::string physical_type;
+  /// "STRING", "DECIMAL(15, 2)", "TIMESTAMP(MICROS, UTC)". Empty if there is none.
+  std::string logical_type;
+  /// The bytes of a FIXED_LEN_BYTE_ARRAY; else 0.
+  std::int32_t type_length = 0;
+  std::int32_t max_definition_level = 0;
+  std::int32_t max_repetition_level = 0;
+};
+
+/// One column in one row group, as the footer describes it.
+struct ChunkMetadata {
+  /// As the format names them: "SNAPPY", "RLE_DICTIONARY".
+  std::string codec;
+  std::vector<std::string> encodings;
+  /// Values, nulls and empty lists.
+  std::int64_t num_values = 0;
+  std::int64_t compressed_size = 0;
+  std::int64_t uncompressed_size = 0;
+  std::int64_t data_page_offset = 0;
+  std::optional<std::int64_t> dictionary_page_offset;
+};
+
+struct RowGroupMetadata {
+  std::int64_t num_rows = 0;
+  /// One for each of Metadata::columns.
+  std::vector<ChunkMetadata> chunks;
+};
+
+/// A file's footer. Paths, created_by and key-values are the file's own bytes: they may be
+/// anything, and need not be UTF-8.
+struct Metadata {
+  /// The sum over the row groups.
+  std::int64_t num_rows = 0;
+  std::string created_by;
+  std::vector<std::pair<std::string, std::string>> key_values;
+  std::vector<ColumnMetadata> columns;
+  std::vector<RowGroupMetadata> row_groups;
+
+  /// Hands out the Arrow schema that a read of all columns has, as a struct. Throws what that read
+  /// would, if a column has no Arrow type.
+  void export_schema(ArrowSchema* target) const;
+
+  struct ArrowTypes;
+  std::shared_ptr<const ArrowTypes> arrow_types;
+};
+
+/// Reads a Parquet file's footer, and none of its pages.
+Metadata metadata(const Source& source);
+
+}  // namespace parquetry

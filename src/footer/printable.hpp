@@ -1,0 +1,13 @@
+// Text from a file or a user, made safe for messages and terminals.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace parquetry {
+
+/// Valid UTF-8 on one line. Control characters, the marks that reorder text and bytes that are not
+/// UTF-8 become escapes: \n, \x1b, \u202e.
+std::string printable(std::string_view text);
+
+}  // namespace parquetry
