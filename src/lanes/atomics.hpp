@@ -26,6 +26,11 @@ PQ_INLINE T atomic_or(T* word, std::type_identity_t<T> value) {
 }
 
 template <class T>
+PQ_INLINE T atomic_and(T* word, std::type_identity_t<T> value) {
+  return atomicAnd(as_cuda_word(word), value);
+}
+
+template <class T>
 PQ_INLINE T atomic_min(T* word, std::type_identity_t<T> value) {
   return atomicMin(as_cuda_word(word), value);
 }
@@ -46,6 +51,11 @@ PQ_INLINE T atomic_add(T* word, std::type_identity_t<T> value) {
 template <class T>
 PQ_INLINE T atomic_or(T* word, std::type_identity_t<T> value) {
   return __atomic_fetch_or(word, value, __ATOMIC_RELAXED);
+}
+
+template <class T>
+PQ_INLINE T atomic_and(T* word, std::type_identity_t<T> value) {
+  return __atomic_fetch_and(word, value, __ATOMIC_RELAXED);
 }
 
 template <class T>

@@ -69,4 +69,14 @@ PQ_INLINE uint32_t compress_bits(uint32_t word, uint32_t keep) {
   return mostly_set ? low_bits(count_bits(keep)) & ~packed : packed;
 }
 
+/// The inverse: the low bits of `packed`, moved apart to the places that `places` names. It takes a
+/// step for each gap between them.
+PQ_INLINE uint32_t deposit_bits(uint32_t packed, uint32_t places) {
+  for (uint32_t gaps = ~places & low_bits(bit_width(places)); gaps != 0; gaps &= gaps - 1) {
+    const uint32_t below = (gaps - 1) & ~gaps;
+    packed = (packed & below) | (packed & ~below) << 1;
+  }
+  return packed & places;
+}
+
 }  // namespace parquetry

@@ -54,6 +54,12 @@ PQ_INLINE T from_lane(const PerLane<T>& values, uint32_t lane) {
   return __shfl_sync(kAll, values.own, lane);
 }
 
+/// Each lane gets the value of lane source(lane).
+template <class T, class Source>
+PQ_INLINE PerLane<T> from_lanes(const PerLane<T>& values, Source source) {
+  return {__shfl_sync(kAll, values.own, source(own_lane()))};
+}
+
 /// Each lane gets its lower neighbour's value, and lane 0 gets `first`.
 template <class T>
 PQ_INLINE PerLane<T> shifted_up(const PerLane<T>& values, T first) {
@@ -123,6 +129,13 @@ PQ_INLINE T from_lane(const PerLane<T>& values, uint32_t lane) {
   return values[lane];
 }
 
+template <class T, class Source>
+PQ_INLINE PerLane<T> from_lanes(const PerLane<T>& values, Source source) {
+  PerLane<T> taken;
+  for (uint32_t lane = 0; lane < kCount; ++lane) taken[lane] = values[source(lane) % kCount];
+  return taken;
+}
+
 template <class T>
 PQ_INLINE PerLane<T> shifted_up(const PerLane<T>& values, T first) {
   PerLane<T> shifted;
@@ -162,6 +175,18 @@ PQ_INLINE auto sum(Value value) {
   {
     return reduce(value, [](auto a, auto b) { return a + b; });
   }
+}
+
+// A local variable that each() or spread() updates is one variable on the host, and one for each
+// lane on the GPU. These two join the lanes' parts.
+
+template <class T>
+PQ_INLINE T joined_sum(T part) {
+  return kOnGpu ? sum([&](uint32_t) { return part; }) : part;
+}
+
+PQ_INLINE bool joined_any(bool part) {
+  return kOnGpu ? ballot([&](uint32_t) { return part; }) != 0 : part;
 }
 
 /// value(lane) for each lane.

@@ -18,8 +18,33 @@ PQ_INLINE T load(const T* address) {
 #ifdef __CUDA_ARCH__
   return __ldg(address);
 #else
-  return *address;
+  T value;
+  std::memcpy(&value, address, sizeof(T));
+  return value;
 #endif
+}
+
+/// Words that move in one load or store.
+template <uint32_t kCount>
+struct alignas(lesser(kCount * 4, 16U)) Words {
+  uint32_t word[kCount];
+};
+
+#ifdef __CUDA_ARCH__
+PQ_INLINE Words<2> load(const Words<2>* address) {
+  const uint2 words = __ldg(reinterpret_cast<const uint2*>(address));
+  return {{words.x, words.y}};
+}
+
+PQ_INLINE Words<4> load(const Words<4>* address) {
+  const uint4 words = __ldg(reinterpret_cast<const uint4*>(address));
+  return {{words.x, words.y, words.z, words.w}};
+}
+#endif
+
+/// How far `address` lies past a multiple of `alignment`.
+PQ_INLINE uint32_t misalignment(const void* address, uint32_t alignment) {
+  return static_cast<uint32_t>(reinterpret_cast<uintptr_t>(address)) % alignment;
 }
 
 #ifdef __CUDA_ARCH__
@@ -59,6 +84,25 @@ PQ_INLINE uint64_t load_u64(const uint8_t* address) {
   uint32_t words[2];
   load_words(address, words);
   return uint64_t{words[1]} << 32 | words[0];
+}
+
+/// The 32 bits that start `bit` bits after `bytes`.
+template <class Offset>
+PQ_INLINE uint32_t load_bits(const uint8_t* bytes, Offset bit) {
+  const uint8_t* address = bytes + bit / 8;
+  const auto shift = static_cast<uint32_t>(bit % 8);
+#ifdef __CUDA_ARCH__
+  const uint32_t* aligned = word_around(address);
+  return funnel(load(aligned), load(aligned + 1), bit_in_word(address) + shift);
+#else
+  return static_cast<uint32_t>(load_u64(address) >> shift);
+#endif
+}
+
+/// The same from an aligned address, which takes less arithmetic.
+PQ_INLINE uint32_t load_bits(const uint32_t* words, uint32_t bit) {
+  const uint32_t* low = words + bit / 32;
+  return funnel(load(low), load(low + 1), bit);
 }
 
 /// Starts bringing the cache line at `address` near.

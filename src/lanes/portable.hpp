@@ -37,6 +37,14 @@ inline constexpr bool kOnGpu = true;
 inline constexpr bool kOnGpu = false;
 #endif
 
+/// Whether primitives take the form that suits a GPU. PARQUETRY_GPU_FORMS selects it on the host
+/// too, so that tests and sanitizers can reach it there.
+#ifdef PARQUETRY_GPU_FORMS
+inline constexpr bool kGpuForms = true;
+#else
+inline constexpr bool kGpuForms = kOnGpu;
+#endif
+
 template <class T>
 PQ_INLINE constexpr T lesser(T a, T b) {
   return b < a ? b : a;
