@@ -1,6 +1,7 @@
 // A bounded reader of Thrift's compact protocol, for the host and the GPU.
 #pragma once
 
+#include <string_view>
 #include <type_traits>
 
 #include "lanes/loads.hpp"
@@ -40,6 +41,9 @@ struct ThriftField {
   }
 };
 
+/// A list's length may lie, so room for more items than this is made only as they are found.
+inline constexpr uint32_t kMaxReservedItems = 1U << 16;
+
 /// After a failure, which lasts, every number reads as zero and every struct as ended. So callers
 /// check failed() once, at the end.
 class ThriftReader {
@@ -47,11 +51,6 @@ class ThriftReader {
   using Offset = std::conditional_t<kOnGpu, int32_t, int64_t>;
   /// Bytes past this many are not read.
   static constexpr uint32_t kMaxSize = 0x7FFFFFFF;
-
-  struct Bytes {
-    const uint8_t* data;
-    uint32_t size;
-  };
 
   PQ_INLINE ThriftReader(const uint8_t* bytes, uint64_t size, uint32_t position = 0)
       : bytes_(bytes),
@@ -64,6 +63,15 @@ class ThriftReader {
   [[nodiscard]] PQ_INLINE uint32_t position() const { return static_cast<uint32_t>(position_); }
   /// Negative after a failure.
   [[nodiscard]] PQ_INLINE Offset left() const { return size_ - position_; }
+  /// The bytes that are left, of which there must be some.
+  [[nodiscard]] PQ_INLINE const uint8_t* rest() const { return bytes_ + position_; }
+
+  /// A reader of the same bytes that starts `from` bytes ahead, and ends `to` bytes ahead or where
+  /// this one does.
+  [[nodiscard]] PQ_INLINE ThriftReader ahead(Offset from, Offset to) const {
+    return {bytes_, static_cast<uint64_t>(position_ + lesser(to, left())),
+            static_cast<uint32_t>(position_ + from)};
+  }
 
   /// Moves `field` to the struct's next one, whose value must then be read or skipped.
   PQ_INLINE bool next(ThriftField& field) {
@@ -104,11 +112,11 @@ class ThriftReader {
   PQ_INLINE int32_t i32() { return unzigzag(varint<uint32_t>()); }
   PQ_INLINE int64_t i64() { return unzigzag(varint<uint64_t>()); }
 
-  PQ_INLINE Bytes binary() {
+  /// Host only.
+  std::string_view text() {
     const uint32_t size = count();
-    const Bytes value{bytes_ + position_, size};
     position_ += static_cast<Offset>(size);
-    return value;
+    return {reinterpret_cast<const char*>(bytes_ + position_ - size), size};
   }
 
   /// Starts a list of `items`. Its length is no more than the bytes left.
@@ -131,7 +139,8 @@ class ThriftReader {
       } else if (type == Wire::kStruct) {
         ++nesting.inner.structs;
       } else if (type == Wire::kBinary) {
-        binary();
+        const uint32_t size = count();
+        position_ += static_cast<Offset>(size);
       } else if (type >= Wire::kList && type <= Wire::kMap) {
         const Collection collection = open_collection(type);
         if (collection.items != 0 && !nesting.push(collection)) fail();

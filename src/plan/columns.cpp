@@ -1,0 +1,132 @@
+#include "plan/columns.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <numeric>
+#include <set>
+#include <stdexcept>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "footer/printable.hpp"
+#include "schema/arrow_schema.hpp"
+#include "schema/list_forms.hpp"
+
+namespace parquetry {
+namespace {
+
+enum class PathForm : uint8_t { kTopLevel, kShort, kWhole };
+
+/// Whether a node is a list's or a map's repeated group, or a list's item.
+bool is_scaffolding(const SchemaTree& tree, uint32_t index) {
+  const auto in_collection = [&](uint32_t node) {
+    const uint32_t parent = tree.nodes[node].parent;
+    return parent != 0 && is_collection(tree.nodes[parent]);
+  };
+  const uint32_t parent = tree.nodes[index].parent;
+  return in_collection(index) || (in_collection(parent) && wraps_item(tree, parent));
+}
+
+/// Calls visit(node, path) under `group`, and goes deeper where that gives true.
+template <class Visit>
+void walk_paths(const SchemaTree& tree, PathForm form, uint32_t group, std::string& path,
+                const Visit& visit) {
+  const size_t length = path.size();
+  for (uint32_t child = group + 1; child != tree.nodes[group].end; child = tree.nodes[child].end) {
+    if (tree.nodes[child].columns == 0) continue;
+    bool deeper = true;
+    if (form != PathForm::kShort || !is_scaffolding(tree, child)) {
+      if (group != 0) path += '.';
+      path += tree.nodes[child].name;
+      deeper = visit(child, path) && form != PathForm::kTopLevel;
+    }
+    if (deeper) walk_paths(tree, form, child, path, visit);
+    path.resize(length);
+  }
+}
+
+/// The edits that turn one text into the other. A change of case is free.
+size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const unsigned char letter : from) {
+    size_t diagonal = row[0]++;
+    for (size_t i = 1; i < row.size(); ++i) {
+      const bool same = std::tolower(letter) == std::tolower(static_cast<unsigned char>(to[i - 1]));
+      diagonal = std::exchange(row[i], std::min({row[i] + 1, row[i - 1] + 1, diagonal + !same}));
+    }
+  }
+  return row.back();
+}
+
+[[noreturn]] void refuse_name(const SchemaTree& tree, std::string_view name) {
+  constexpr size_t kSuggestions = 3;
+  constexpr size_t kLongestSuggestion = 200;
+  std::set<std::pair<size_t, std::string>> nearest;
+  std::string path;
+  walk_paths(tree, PathForm::kShort, 0, path, [&](uint32_t, const std::string& known) {
+    if (known.size() > kLongestSuggestion) return false;
+    nearest.emplace(edit_distance(name.substr(0, kLongestSuggestion), known), known);
+    if (nearest.size() > kSuggestions) nearest.erase(std::prev(nearest.end()));
+    return true;
+  });
+  std::string message = fmt::format("there is no column '{}'", printable(name));
+  const char* separator = "; the nearest names are ";
+  for (const auto& [distance, known] : nearest) {
+    message += fmt::format("{}'{}'", std::exchange(separator, ", "), printable(known));
+  }
+  throw std::invalid_argument(message);
+}
+
+/// Ranks the nodes that the names stand for, and no others.
+std::vector<uint32_t> rank_named(const SchemaTree& tree, std::span<const std::string> names) {
+  std::unordered_map<std::string_view, uint32_t> missing;
+  std::unordered_set<std::string_view> prefixes;
+  for (uint32_t rank = 0; rank < names.size(); ++rank) {
+    const std::string_view name = names[rank];
+    missing.emplace(name, rank);
+    for (size_t dot = name.find('.'); dot != name.npos; dot = name.find('.', dot + 1)) {
+      prefixes.insert(name.substr(0, dot));
+    }
+  }
+  std::vector<uint32_t> ranks(tree.nodes.size(), kUnwanted);
+  for (const PathForm form : {PathForm::kTopLevel, PathForm::kShort, PathForm::kWhole}) {
+    // Fields may share a name, so it stays missing until the walk's end.
+    std::vector<uint32_t> found;
+    std::string path;
+    walk_paths(tree, form, 0, path, [&](uint32_t node, std::string_view known) {
+      if (const auto name = missing.find(known); name != missing.end()) {
+        ranks[node] = lesser(ranks[node], name->second);
+        found.push_back(name->second);
+      }
+      return prefixes.contains(known);
+    });
+    for (const uint32_t rank : found) missing.erase(names[rank]);
+    if (missing.empty()) return ranks;
+  }
+  refuse_name(tree,
+              *std::ranges::find_if(names, [&](auto& name) { return missing.contains(name); }));
+}
+
+}  // namespace
+
+std::vector<uint32_t> rank_nodes(const SchemaTree& tree, std::span<const std::string> names) {
+  std::vector<uint32_t> ranks = rank_named(tree, names);
+  for (uint32_t node = 1; node < ranks.size(); ++node) {
+    ranks[node] = lesser(ranks[node], ranks[tree.nodes[node].parent]);
+  }
+  for (auto node = static_cast<uint32_t>(ranks.size() - 1); node != 0; --node) {
+    const uint32_t parent = tree.nodes[node].parent;
+    ranks[parent] = lesser(ranks[parent], ranks[node]);
+    // A map's values come with their keys.
+    const uint32_t key = parent + 1;
+    if (node != key && ranks[node] != kUnwanted && is_map_entry(tree, parent)) {
+      std::fill(ranks.begin() + key, ranks.begin() + tree.nodes[key].end, ranks[parent]);
+    }
+  }
+  return ranks;
+}
+
+}  // namespace parquetry

@@ -1,0 +1,17 @@
+// The names in ReadOptions::columns to nodes of the schema.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "footer/schema_tree.hpp"
+
+namespace parquetry {
+
+/// For each node, the index of the first name that asks for it or for a part of it; else kUnwanted.
+/// A name is, by preference: a top-level field's, a path that leaves out the groups that only make
+/// up lists and maps, or a whole Parquet path. Throws std::invalid_argument if it is none of these.
+std::vector<uint32_t> rank_nodes(const SchemaTree& tree, std::span<const std::string> names);
+
+}  // namespace parquetry

@@ -1,0 +1,169 @@
+#include "plan/plan.hpp"
+
+#include <fmt/format.h>
+
+#include <charconv>
+#include <stdexcept>
+
+#include "footer/footer.hpp"
+#include "footer/format_names.hpp"
+#include "footer/in_blocks.hpp"
+#include "footer/printable.hpp"
+#include "plan/columns.hpp"
+#include "schema/arrow_schema.hpp"
+
+namespace parquetry {
+namespace {
+
+constexpr size_t kChunksPerTask = 4096;
+/// More than any dictionary page's header takes.
+constexpr int64_t kDictionaryHeaderRoom = 100;
+
+std::vector<PlannedGroup> chosen_groups(const Footer& footer, const ReadOptions& options) {
+  const int64_t in_file = std::ssize(footer.row_groups);
+  std::vector<PlannedGroup> groups(options.row_groups ? options.row_groups->size() : in_file);
+  for (int64_t i = 0; i < std::ssize(groups); ++i) {
+    const int64_t index = options.row_groups ? (*options.row_groups)[i] : i;
+    if (index < 0 || index >= in_file) {
+      throw std::invalid_argument(
+          fmt::format("there is no row group {}: the file has {}", index, in_file));
+    }
+    groups[i] = {index, footer.row_groups[index].rows};
+  }
+  return groups;
+}
+
+void plan_rows(const Footer& footer, const ReadOptions& options, Plan& plan) {
+  int64_t to_skip = options.skip_rows;
+  int64_t to_read = options.num_rows.value_or(INT64_MAX);
+  if (to_skip < 0) throw std::invalid_argument(fmt::format("skip_rows is negative: {}", to_skip));
+  if (to_read < 0) throw std::invalid_argument(fmt::format("num_rows is negative: {}", to_read));
+  const std::vector<PlannedGroup> chosen = chosen_groups(footer, options);
+  plan.groups.reserve(chosen.size());
+  for (const PlannedGroup& group : chosen) {
+    const int64_t skipped = lesser(to_skip, group.rows);
+    const int64_t taken = lesser(to_read, group.rows - skipped);
+    to_skip -= skipped;
+    to_read -= taken;
+    if (taken == 0) continue;
+    if (plan.groups.empty()) plan.first_row = skipped;
+    plan.groups.push_back(group);
+    plan.rows += taken;
+  }
+}
+
+/// parquet-mr left the dictionary page's header out of a chunk's size until 1.2.9, and did not
+/// always give its version then.
+bool omits_dictionary_header(std::string_view created_by) {
+  constexpr std::string_view kVersioned = "parquet-mr version ";
+  if (!created_by.starts_with(kVersioned)) return created_by == "parquet-mr";
+  std::array<int, 3> version{};
+  const char* at = created_by.data() + kVersioned.size();
+  const char* end = created_by.data() + created_by.size();
+  for (int& number : version) {
+    at = std::from_chars(at, end, number).ptr;
+    if (at != end) ++at;
+  }
+  return version < std::array{1, 2, 9};
+}
+
+void collect_columns(const std::vector<Field>& fields, std::vector<uint32_t>& columns) {
+  for (const Field& field : fields) {
+    if (field.children.empty()) {
+      columns.push_back(field.column);
+    } else {
+      collect_columns(field.children, columns);
+    }
+  }
+}
+
+/// One column in one row group.
+class ChunkPlanner {
+ public:
+  ChunkPlanner(const Footer& footer, const PlannedGroup& group, uint32_t column)
+      : footer_(footer),
+        group_(group),
+        node_(footer.schema.columns[column]),
+        chunk_(footer.row_groups[group.index].chunks[column]) {}
+
+  /// `spare` bytes are added, as far as they lie before the footer.
+  [[nodiscard]] ChunkRange range(int64_t spare) const {
+    check_contents();
+    const int64_t offset = first_page();
+    const int64_t size = chunk_.compressed_size;
+    if (offset < kMagicSize || size <= 0 || size > footer_.offset - offset) {
+      refuse<CorruptFileError>("its {} bytes at offset {} are not within the file's data, {} to {}",
+                               size, offset, kMagicSize, footer_.offset);
+    }
+    const auto pages = static_cast<uint32_t>(chunk_.pages < size ? chunk_.pages : 0);
+    return {offset, lesser(size + spare, footer_.offset - offset), chunk_.entries, pages,
+            chunk_.codec};
+  }
+
+ private:
+  /// Either offset may be 0 for a kind of page that the chunk doesn't have.
+  [[nodiscard]] int64_t first_page() const {
+    const int64_t dictionary = chunk_.dictionary_offset;
+    const bool first =
+        dictionary >= kMagicSize && (dictionary < chunk_.data_offset || chunk_.data_offset == 0);
+    return first ? dictionary : chunk_.data_offset;
+  }
+
+  void check_contents() const {
+    if (chunk_.external) refuse<UnsupportedError>("its pages are in another file");
+    if (chunk_.codec == Codec::kLzo || chunk_.codec > Codec::kLz4Raw) {
+      refuse<UnsupportedError>("parquetry doesn't read the codec {}", name_of(chunk_.codec));
+    }
+    if (chunk_.physical != footer_.schema.nodes[node_].physical) {
+      refuse<CorruptFileError>("its type, {}, is not the schema's", name_of(chunk_.physical));
+    }
+    if (chunk_.entries < group_.rows) {
+      refuse<CorruptFileError>("it has {} values for {} rows", chunk_.entries, group_.rows);
+    }
+  }
+
+  template <class Error, class... Values>
+  [[noreturn, gnu::noinline]] void refuse(fmt::format_string<Values...> cause,
+                                          Values&&... values) const {
+    throw Error(fmt::format("row group {}, column '{}': {}", group_.index,
+                            printable(footer_.schema.path(node_)),
+                            fmt::format(cause, std::forward<Values>(values)...)));
+  }
+
+  const Footer& footer_;
+  const PlannedGroup& group_;
+  uint32_t node_;
+  const Chunk& chunk_;
+};
+
+void plan_chunks(const Footer& footer, Plan& plan) {
+  std::vector<uint32_t> columns;
+  columns.reserve(plan.schema.fields.size());
+  collect_columns(plan.schema.fields, columns);
+  if (columns.empty()) return;
+  const int64_t spare = omits_dictionary_header(footer.created_by) ? kDictionaryHeaderRoom : 0;
+  const size_t groups = plan.groups.size();
+  plan.chunks.resize(columns.size() * groups);
+  in_blocks(groups, divide_up(kChunksPerTask, columns.size()), [&](size_t begin, size_t end) {
+    for (size_t g = begin; g < end; ++g) {
+      for (size_t leaf = 0; leaf < columns.size(); ++leaf) {
+        plan.chunks[leaf * groups + g] =
+            ChunkPlanner(footer, plan.groups[g], columns[leaf]).range(spare);
+      }
+    }
+  });
+}
+
+}  // namespace
+
+Plan plan_read(const Footer& footer, const ReadOptions& options) {
+  Plan plan;
+  plan_rows(footer, options, plan);
+  std::vector<uint32_t> ranks;
+  if (options.columns) ranks = rank_nodes(footer.schema, *options.columns);
+  plan.schema = to_arrow_schema(footer, ranks, options.int96_unit);
+  plan_chunks(footer, plan);
+  return plan;
+}
+
+}  // namespace parquetry

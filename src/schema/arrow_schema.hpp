@@ -1,0 +1,24 @@
+// The Parquet schema to Arrow's, with the types that pyarrow gives.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "footer/footer.hpp"
+#include "schema/field.hpp"
+
+namespace parquetry {
+
+inline constexpr uint32_t kMaxDefinitionLevel = 255;
+inline constexpr uint32_t kMaxRepetitionLevel = 127;
+
+/// The rank of a node that is left out.
+inline constexpr uint32_t kUnwanted = ~0U;
+
+/// `ranks` has a number for each node, by which a struct's fields are ordered. If it is empty, all
+/// are wanted, in the file's order. Groups without a column are left out. A map whose values are
+/// left out becomes a list of structs. A faulty type throws only if its field is wanted.
+Schema to_arrow_schema(const Footer& footer, std::span<const uint32_t> ranks,
+                       std::optional<TimeUnit> int96_unit);
+
+}  // namespace parquetry
