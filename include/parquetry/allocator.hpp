@@ -21,4 +21,8 @@ class Allocator {
   virtual void deallocate(void* memory, std::size_t bytes) noexcept = 0;
 };
 
+/// Gives the memory that parquetry's own pools keep for later reads back to the system, on the host
+/// and on every GPU that was used. It waits for all work on those GPUs.
+void release_unused_memory();
+
 }  // namespace parquetry

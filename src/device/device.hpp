@@ -24,6 +24,19 @@ struct DeviceId {
 /// Device memory, given back when its last holder lets go.
 using Memory = std::shared_ptr<uint8_t>;
 
+/// A stretch of device memory that one host thread fills.
+struct Parcel {
+  /// The size that moves fastest. Any size works.
+  static constexpr size_t kBestSize = size_t{1} << 20;
+
+  uint8_t* target = nullptr;
+  size_t size = 0;
+};
+
+/// Writes all the bytes of the parcel with this index to `bytes`, which is host memory. It must not
+/// use the Device or start parallel work.
+using PackParcel = std::function<void(size_t index, uint8_t* bytes)>;
+
 /// One call's ordered queue of work, used from one thread. Its destructor waits for that work.
 class Device {
  public:
@@ -42,6 +55,9 @@ class Device {
   virtual void upload(void* target, const void* source, size_t bytes) = 0;
   /// Copies to the host after all queued work, and waits for it.
   virtual void download(void* target, const void* source, size_t bytes) = 0;
+  /// Fills the parcels from many host threads, after the work queued so far and before any queued
+  /// later. All calls of `pack` have ended when this returns, or throws what one of them threw.
+  virtual void deliver(std::span<const Parcel> parcels, const PackParcel& pack) = 0;
   virtual void fill(void* target, uint8_t byte, size_t bytes) = 0;
   /// Queues replacing each value by the wrapping sum of those before it.
   virtual void exclusive_sum(uint64_t* values, size_t count) = 0;

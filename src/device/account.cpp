@@ -1,0 +1,161 @@
+#include "device/account.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <list>
+#include <string_view>
+#include <utility>
+
+#include "parquetry/error.hpp"
+
+#ifndef __has_feature
+#define __has_feature(name) 0  // NOLINT(bugprone-reserved-identifier)
+#endif
+
+namespace parquetry {
+namespace {
+
+class PoolAccount final : public Account {
+ public:
+  PoolAccount(Pool& pool, Work work) : pool_(pool), work_(work) {}
+
+  Memory allocate(size_t bytes) override {
+    if (!std::exchange(started_, true)) pool_.lift_quarantine(kWorthAWait);
+    Pool::Block* block = pool_.take(bytes, dropped_);
+    if (block == nullptr) return nullptr;
+    in_use_ += block->size;
+    return {block->start,
+            [this, alive = shared_from_this(), block](uint8_t* /*start*/) { release(block); }};
+  }
+
+  void settle() noexcept override { pool_.share(dropped_); }
+
+  void close() noexcept override {
+    {
+      const std::lock_guard lock(mutex_);
+      open_ = false;
+    }
+    settle();
+    pool_.trim();
+  }
+
+ private:
+  /// Waiting at a read's start is cheapest, as it has nothing queued, and gives each read the same
+  /// free blocks. But it also waits for the rest of the program, so small results pile up first.
+  static constexpr size_t kWorthAWait = size_t{16} << 20;
+
+  void release(Pool::Block* block) noexcept {
+    in_use_ -= block->size;
+    const std::lock_guard lock(mutex_);
+    if (work_ == Work::kQueued) return open_ ? pool_.put(block, dropped_) : pool_.quarantine(block);
+    pool_.put(block);
+    if (!open_) pool_.trim();
+  }
+
+  Pool& pool_;
+  Work work_;
+  bool started_ = false;
+  std::mutex mutex_;
+  bool open_ = true;
+  Pool::Shelf dropped_;
+};
+
+class AllocatorAccount final : public Account {
+ public:
+  AllocatorAccount(std::shared_ptr<Allocator> allocator, Stream stream, Work work)
+      : allocator_(std::move(allocator)), stream_(stream), deferring_(work == Work::kQueued) {}
+
+  Memory allocate(size_t bytes) override {
+    Loans loan(1);
+    auto& [start, size] = loan.front();
+    size = std::max<size_t>(bytes, 1);
+    try {
+      start = static_cast<uint8_t*>(allocator_->allocate(size, stream_));
+    } catch (const std::bad_alloc&) {
+      return nullptr;
+    }
+    if (start == nullptr) return nullptr;
+    in_use_ += size;
+    const auto entry = loan.begin();
+    {
+      const std::lock_guard lock(mutex_);
+      held_.splice(held_.end(), loan);
+    }
+    return {entry->start,
+            [this, alive = shared_from_this(), entry](uint8_t* /*start*/) { release(entry); }};
+  }
+
+  void settle() noexcept override {
+    Loans finished;
+    {
+      const std::lock_guard lock(mutex_);
+      finished.swap(dropped_);
+    }
+    for (const Loan& loan : finished) {
+      allocator_->deallocate(loan.start, loan.size);
+      in_use_ -= loan.size;
+    }
+  }
+
+  void close() noexcept override {
+    deferring_ = false;
+    settle();
+  }
+
+ private:
+  struct Loan {
+    uint8_t* start = nullptr;
+    size_t size = 0;
+  };
+  /// A list, so that releasing needs no memory.
+  using Loans = std::list<Loan>;
+
+  void release(Loans::iterator entry) noexcept {
+    {
+      const std::lock_guard lock(mutex_);
+      dropped_.splice(dropped_.end(), held_, entry);
+    }
+    if (!deferring_) settle();
+  }
+
+  std::shared_ptr<Allocator> allocator_;
+  Stream stream_;
+  std::atomic<bool> deferring_;
+  std::mutex mutex_;
+  Loans held_;
+  Loans dropped_;
+};
+
+}  // namespace
+
+std::shared_ptr<Account> open_account(Pool& pool, Work work) {
+  return std::make_shared<PoolAccount>(pool, work);
+}
+
+std::shared_ptr<Account> open_account(std::shared_ptr<Allocator> allocator, Stream stream,
+                                      Work work) {
+  return std::make_shared<AllocatorAccount>(std::move(allocator), stream, work);
+}
+
+bool pooling_enabled() {
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+  return false;
+#else
+  static const bool enabled = [] {
+    const char* setting = std::getenv("PARQUETRY_POOL");
+    return setting == nullptr || std::string_view(setting) != "0";
+  }();
+  return enabled;
+#endif
+}
+
+void throw_out_of_memory(DeviceId device, size_t wanted, size_t held) {
+  const std::string beside = held == 0 ? "" : fmt::format(" beside the {} that it holds", held);
+  throw LimitError(fmt::format(
+      "out of memory on {}: the read needs {} bytes{}; read fewer columns or rows at a time",
+      device.name(), wanted, beside));
+}
+
+}  // namespace parquetry

@@ -1,0 +1,73 @@
+#include "device/cpu_device.hpp"
+
+#include <oneapi/tbb/parallel_scan.h>
+
+#include <cstring>
+#include <utility>
+
+#include "device/host_memory.hpp"
+#include "device/profiled_device.hpp"
+#include "device/slices.hpp"
+
+namespace parquetry {
+namespace {
+
+class CpuDevice final : public ProfiledDevice {
+ public:
+  explicit CpuDevice(const ReadOptions& options)
+      : ProfiledDevice(DeviceId{}, options,
+                       options.allocator
+                           ? open_account(options.allocator, options.stream, Work::kImmediate)
+                           : open_host_account()) {}
+
+  void upload(void* target, const void* source, size_t bytes) override {
+    for_each_slice(bytes, [&](size_t offset, size_t size) {
+      std::memcpy(static_cast<uint8_t*>(target) + offset,
+                  static_cast<const uint8_t*>(source) + offset, size);
+    });
+  }
+
+  void download(void* target, const void* source, size_t bytes) override {
+    upload(target, source, bytes);
+  }
+
+  void deliver(std::span<const Parcel> parcels, const PackParcel& pack) override {
+    if (parcels.size() == 1) return pack(0, parcels[0].target);
+    tbb::parallel_for(
+        tbb::blocked_range<size_t>(0, parcels.size(), 1),
+        [&](const auto& one) { pack(one.begin(), parcels[one.begin()].target); },
+        tbb::simple_partitioner());
+  }
+
+  void fill(void* target, uint8_t byte, size_t bytes) override {
+    for_each_slice(bytes, [&](size_t offset, size_t size) {
+      std::memset(static_cast<uint8_t*>(target) + offset, byte, size);
+    });
+  }
+
+  void exclusive_sum(uint64_t* values, size_t count) override {
+    constexpr size_t kShare = size_t{1} << 16;
+    const auto scan = [values](const tbb::blocked_range<size_t>& range, uint64_t sum, bool last) {
+      for (size_t i = range.begin(), end = range.end(); i < end; ++i) {
+        sum += last ? std::exchange(values[i], sum) : values[i];
+      }
+      return sum;
+    };
+    const tbb::blocked_range<size_t> all(0, count, kShare);
+    if (count <= kShare) {
+      scan(all, 0, true);
+    } else {
+      tbb::parallel_scan(all, uint64_t{0}, scan, std::plus<>());
+    }
+  }
+
+  void wait() override {}
+};
+
+}  // namespace
+
+std::unique_ptr<Device> open_cpu_device(const ReadOptions& options) {
+  return std::make_unique<CpuDevice>(options);
+}
+
+}  // namespace parquetry

@@ -1,0 +1,25 @@
+// What code without CUDA's headers may ask of the GPUs. Each call throws a DeviceError that says
+// why, where no GPU can be used.
+#pragma once
+
+#include <optional>
+
+#include "device/device.hpp"
+
+namespace parquetry {
+
+/// With no ordinal: the calling thread's current GPU.
+std::unique_ptr<Device> open_gpu_device(std::optional<int> ordinal, const ReadOptions& options);
+
+/// Throws std::invalid_argument if `address` is not in a GPU's memory.
+DeviceId gpu_holding(const void* address);
+
+/// Copies from a GPU and waits: after the work queued on `after` if given, else at once. Any thread
+/// may call it, also while it packs a parcel.
+void copy_from_gpu(DeviceId gpu, std::optional<Stream> after, const uint8_t* source,
+                   std::span<uint8_t> target);
+
+/// Does nothing where no GPU was used.
+void release_unused_gpu_memory();
+
+}  // namespace parquetry

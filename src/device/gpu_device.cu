@@ -1,0 +1,128 @@
+#include <nvtx3/nvToolsExt.h>
+
+#include <cstring>
+#include <cub/device/device_scan.cuh>
+
+#include "device/gpu.hpp"
+#include "device/profiled_device.hpp"
+#include "device/ring.cuh"
+#include "device/slices.hpp"
+
+namespace parquetry {
+namespace {
+
+struct NvtxRange {
+  explicit NvtxRange(const char* name) { nvtxRangePushA(name); }
+  NvtxRange(const NvtxRange&) = delete;
+  NvtxRange& operator=(const NvtxRange&) = delete;
+  ~NvtxRange() { nvtxRangePop(); }
+};
+
+/// CurrentGpu comes first, so that the GPU is current until the account has been closed.
+class GpuDevice final : private CurrentGpu, public ProfiledDevice {
+ public:
+  GpuDevice(GpuState& gpu, const ReadOptions& options)
+      : CurrentGpu(gpu.ordinal),
+        ProfiledDevice({gpu.ordinal}, options,
+                       options.allocator
+                           ? open_account(options.allocator, options.stream, Work::kQueued)
+                           : open_gpu_account(gpu)),
+        gpu_(gpu),
+        staging_(gpu.staging.try_borrow()) {}
+
+  ~GpuDevice() override {
+    if (cudaStreamSynchronize(stream()) != cudaSuccess) cudaGetLastError();
+  }
+
+  void upload(void* target, const void* source, size_t bytes) override {
+    if (bytes == 0) return;
+    if (uint8_t* staged = stage(bytes)) {
+      std::memcpy(staged, source, bytes);
+      return send(target, staged, bytes);
+    }
+    std::vector<Parcel> slices;
+    for (size_t offset = 0; offset < bytes; offset += Parcel::kBestSize) {
+      slices.push_back(
+          {static_cast<uint8_t*>(target) + offset, lesser(Parcel::kBestSize, bytes - offset)});
+    }
+    deliver_through_ring(gpu_, stream(), slices, [&](size_t index, uint8_t* slice) {
+      const uint8_t* from = static_cast<const uint8_t*>(source) + index * Parcel::kBestSize;
+      std::memcpy(slice, from, slices[index].size);
+    });
+  }
+
+  void download(void* target, const void* source, size_t bytes) override {
+    if (bytes == 0) return wait();
+    if (staging_ != nullptr && bytes <= PinnedSlot::kSize) {
+      // The staged uploads are ahead of this copy in the stream, so it may overwrite them.
+      uint8_t* staged = staging_->bytes();
+      check_cuda(cudaMemcpyAsync(staged, source, bytes, cudaMemcpyDeviceToHost, stream()));
+      wait();
+      std::memcpy(target, staged, bytes);
+      return;
+    }
+    wait();
+    for_each_slice(bytes, [&](size_t offset, size_t size) {
+      copy_from_gpu(id(), std::nullopt, static_cast<const uint8_t*>(source) + offset,
+                    {static_cast<uint8_t*>(target) + offset, size});
+    });
+  }
+
+  void deliver(std::span<const Parcel> parcels, const PackParcel& pack) override {
+    if (parcels.empty()) return;
+    uint8_t* staged = parcels.size() == 1 ? stage(parcels[0].size) : nullptr;
+    if (staged == nullptr) return deliver_through_ring(gpu_, stream(), parcels, pack);
+    pack(0, staged);
+    send(parcels[0].target, staged, parcels[0].size);
+  }
+
+  void fill(void* target, uint8_t byte, size_t bytes) override {
+    if (bytes != 0) check_cuda(cudaMemsetAsync(target, byte, bytes, stream()));
+  }
+
+  void exclusive_sum(uint64_t* values, size_t count) override {
+    if (count == 0) return;
+    size_t bytes = 0;
+    check_cuda(cub::DeviceScan::ExclusiveSum(nullptr, bytes, values, values, count, stream()));
+    const Memory scratch = allocate(bytes);
+    check_cuda(
+        cub::DeviceScan::ExclusiveSum(scratch.get(), bytes, values, values, count, stream()));
+  }
+
+  void wait() override {
+    check_cuda(cudaStreamSynchronize(stream()));
+    staged_bytes_ = 0;
+    account().settle();
+  }
+
+  void step(const char* name, const std::function<void()>& work) override {
+    const NvtxRange range(name);
+    ProfiledDevice::step(name, work);
+  }
+
+ private:
+  /// Pinned memory that is the caller's until the next wait; null if there is no room.
+  uint8_t* stage(size_t bytes) {
+    if (staging_ == nullptr || bytes > PinnedSlot::kSize - staged_bytes_) return nullptr;
+    uint8_t* staged = staging_->bytes() + staged_bytes_;
+    staged_bytes_ += round_up(bytes, Pool::kAlignment);
+    return staged;
+  }
+
+  void send(void* target, const uint8_t* staged, size_t bytes) {
+    check_cuda(cudaMemcpyAsync(target, staged, bytes, cudaMemcpyHostToDevice, stream()));
+  }
+
+  GpuState& gpu_;
+  /// Null where many reads run at once. The others then share the ring.
+  Stock<PinnedSlot>::Loan staging_;
+  size_t staged_bytes_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> open_gpu_device(std::optional<int> ordinal, const ReadOptions& options) {
+  return std::make_unique<GpuDevice>(gpu_state(ordinal), options);
+}
+
+}  // namespace parquetry

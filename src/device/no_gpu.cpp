@@ -1,0 +1,32 @@
+// gpu.hpp, for a build without CUDA.
+#if !PARQUETRY_CUDA
+
+#include "device/gpu.hpp"
+#include "parquetry/error.hpp"
+
+namespace parquetry {
+namespace {
+
+[[noreturn]] void refuse() {
+  throw DeviceError("no GPU can be used: this parquetry was built without CUDA");
+}
+
+}  // namespace
+
+std::unique_ptr<Device> open_gpu_device(std::optional<int> /*ordinal*/,
+                                        const ReadOptions& /*options*/) {
+  refuse();
+}
+
+DeviceId gpu_holding(const void* /*address*/) { refuse(); }
+
+void copy_from_gpu(DeviceId /*gpu*/, std::optional<Stream> /*after*/, const uint8_t* /*source*/,
+                   std::span<uint8_t> /*target*/) {
+  refuse();
+}
+
+void release_unused_gpu_memory() {}
+
+}  // namespace parquetry
+
+#endif

@@ -1,0 +1,114 @@
+// Hands out parts of large slabs: best fit, with free neighbours joined.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <span>
+#include <vector>
+
+#include "lanes/portable.hpp"
+
+namespace parquetry {
+
+using Slab = std::span<uint8_t>;
+
+/// Where a pool's memory comes from. Its calls are made with no lock held.
+class SlabSource {
+ public:
+  virtual ~SlabSource() = default;
+
+  /// Null if there isn't that much.
+  virtual uint8_t* obtain(size_t bytes) = 0;
+  virtual void give_back(Slab slab) noexcept = 0;
+  /// Waits until no work that anyone has queued can touch the slabs.
+  virtual void wait_for_all_work() = 0;
+};
+
+/// Any thread may use a pool. It never touches the memory, which may be a GPU's.
+class Pool {
+ public:
+  static constexpr size_t kAlignment = 256;
+  static constexpr size_t kSlabMultiple = size_t{2} << 20;
+
+  struct Limits {
+    /// Slabs grow with the pool from the first size to the second. A larger request gets its own.
+    size_t first_slab = 0;
+    size_t largest_slab = 0;
+    /// What trim() keeps of the slabs that are wholly free.
+    size_t idle = 0;
+  };
+
+  struct Block;
+  struct SmallerFirst {
+    using is_transparent = void;
+    bool operator()(const Block* a, const Block* b) const;
+    bool operator()(const Block* block, size_t size) const;
+  };
+  /// Free blocks that become anyone's at the same moment. A read keeps what it has dropped on a
+  /// shelf of its own, until its queued work has finished.
+  using Shelf = std::set<Block*, SmallerFirst>;
+
+  struct Block {
+    uint8_t* start = nullptr;
+    size_t size = 0;
+    /// Its neighbours in the slab.
+    Block* before = nullptr;
+    Block* after = nullptr;
+    /// Null while it is in use. It then keeps its node, so that freeing needs no memory.
+    Shelf* shelf = nullptr;
+    Shelf::node_type node;
+    uint64_t shelved_at = 0;
+  };
+
+  Pool(std::unique_ptr<SlabSource> source, Limits limits);
+  ~Pool();
+
+  /// A block from `own` or from what is anyone's; null if the source has no more.
+  Block* take(size_t bytes, Shelf& own);
+  /// Frees a block for anyone.
+  void put(Block* block) noexcept;
+  void put(Block* block, Shelf& own) noexcept;
+  /// Frees a block that work on unknown streams may still read.
+  void quarantine(Block* block) noexcept { put(block, quarantine_); }
+  /// Makes all blocks on `own` anyone's.
+  void share(Shelf& own) noexcept;
+
+  /// Frees the quarantined blocks with one wait, if they have `least_bytes` or more.
+  void lift_quarantine(size_t least_bytes = 1);
+  /// Gives idle slabs back, down to the limit.
+  void trim() noexcept { trim_to(limits_.idle); }
+  void release_unused();
+
+  [[nodiscard]] std::vector<Slab> slabs() const;
+  /// For holding the pool still across a fork.
+  [[nodiscard]] std::mutex& mutex() const { return mutex_; }
+
+ private:
+  Block* take_shelved(size_t bytes, Shelf& own);
+  Block* take_new_slab(size_t bytes, size_t slab_size);
+  void split(Block* block, std::unique_ptr<Block> rest, size_t bytes, Shelf& shelf) noexcept;
+  void shelve(Block* block, Shelf& shelf) noexcept;
+  void unshelve(Block* block) noexcept;
+  void join_and_shelve(Block* block, Shelf& shelf) noexcept;
+  void move_all(Shelf& from, Shelf& to) noexcept;
+  void trim_to(size_t idle_bytes) noexcept;
+  [[nodiscard]] bool is_idle_slab(const Block* block) const;
+
+  std::unique_ptr<SlabSource> source_;
+  Limits limits_;
+  mutable std::mutex mutex_;
+  /// Held from before a wait for all work until the blocks that it was for are free.
+  std::mutex lifting_;
+  Shelf free_;
+  Shelf quarantine_;
+  Shelf leaving_quarantine_;
+  std::vector<Slab> slabs_;
+  uint64_t clock_ = 0;
+  std::atomic<size_t> reserved_bytes_ = 0;
+  std::atomic<size_t> idle_bytes_ = 0;
+  std::atomic<size_t> quarantined_bytes_ = 0;
+};
+
+}  // namespace parquetry

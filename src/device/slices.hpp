@@ -1,0 +1,19 @@
+#pragma once
+
+#include <oneapi/tbb/parallel_for.h>
+
+#include "device/device.hpp"
+
+namespace parquetry {
+
+/// Calls work(offset, size) for each slice of `bytes`, on the host's threads if there are several.
+template <class Work>
+void for_each_slice(size_t bytes, const Work& work) {
+  constexpr size_t kSlice = Parcel::kBestSize;
+  if (bytes == 0) return;
+  if (bytes <= kSlice) return work(size_t{0}, bytes);
+  tbb::parallel_for(size_t{0}, bytes, kSlice,
+                    [&](size_t offset) { work(offset, lesser(kSlice, bytes - offset)); });
+}
+
+}  // namespace parquetry
