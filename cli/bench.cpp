@@ -1,0 +1,94 @@
+#include "bench.hpp"
+
+#include <fmt/format.h>
+#include <oneapi/tbb/global_control.h>
+
+#include <algorithm>
+
+#include "output.hpp"
+#include "records.hpp"
+#include "timing.hpp"
+
+namespace parquetry::cli {
+namespace {
+
+/// Prints each row as soon as it is measured.
+class Report {
+ public:
+  explicit Report(const BenchOptions& options) : options_(options), table_(columns_of(options), 0) {
+    const Record header = with_stages(
+        {"file", "device", "source", "level_prepass", "rows", "median_ms", "min_ms", "peak_bytes"},
+        "stages_ms");
+    table_.make_room(header);
+    for (const std::string& file : options.files) {
+      Record widest(header.size(), "");
+      widest[0] = file;
+      table_.make_room(widest);
+    }
+    write(header);
+  }
+
+  void add(const std::string& file, const std::string& source, const Timing& timing) const {
+    write(with_stages(
+        {file, timing.device, source, timing.mask ? fmt::format("{:#05x}", *timing.mask) : "auto",
+         fmt::to_string(timing.rows), fmt::format("{:.4f}", timing.median_ms),
+         fmt::format("{:.4f}", timing.min_ms), fmt::to_string(timing.peak_bytes)},
+        stages_text(timing)));
+  }
+
+ private:
+  static std::vector<AlignedColumn> columns_of(const BenchOptions& options) {
+    constexpr AlignedColumn kNumber{.width = 11, .to_right = true};
+    std::vector<AlignedColumn> columns = {{}, {}, {}, {}, kNumber, kNumber, kNumber, kNumber};
+    if (options.stages) columns.emplace_back();
+    return columns;
+  }
+
+  static std::string stages_text(const Timing& timing) {
+    std::string text;
+    for (auto [name, milliseconds] : timing.stages) {
+      std::ranges::replace(name, ' ', '_');
+      text += fmt::format("{}{}={:.3f}", text.empty() ? "" : " ", name, milliseconds);
+    }
+    return text;
+  }
+
+  [[nodiscard]] Record with_stages(Record record, const std::string& stages) const {
+    if (options_.stages) record.emplace_back(stages);
+    return record;
+  }
+
+  void write(const Record& record) const {
+    options_.csv ? write_csv(record) : table_.write(record);
+    flush_output();
+  }
+
+  const BenchOptions& options_;
+  AlignedWriter table_;
+};
+
+}  // namespace
+
+ExitStatus bench(const BenchOptions& options) {
+  std::optional<tbb::global_control> thread_limit;
+  if (options.threads) {
+    thread_limit.emplace(tbb::global_control::max_allowed_parallelism, *options.threads);
+  }
+  const Report results(options);
+  ExitStatus status = kSuccess;
+  for (const std::string& file : options.files) {
+    for (const std::string& source : options.sources) {
+      std::vector<Timing> timings;
+      try {
+        timings = time_reads(file, source, options);
+      } catch (const std::exception& error) {
+        const ExitStatus failure = report(error, file);
+        if (status == kSuccess) status = failure;
+      }
+      for (const Timing& timing : timings) results.add(file, source, timing);
+    }
+  }
+  return status;
+}
+
+}  // namespace parquetry::cli

@@ -1,0 +1,29 @@
+// `parquetry bench`.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "failure.hpp"
+
+namespace parquetry::cli {
+
+struct BenchOptions {
+  std::vector<std::string> files;
+  std::string device = "auto";
+  /// "file", "host" or "device".
+  std::vector<std::string> sources = {"file"};
+  int repeat = 9;
+  std::optional<int> threads;
+  /// Values of ReadOptions::level_prepass. Empty: the reader's choice.
+  std::vector<std::int64_t> masks;
+  bool stages = false;
+  bool csv = false;
+};
+
+/// A file that fails is reported, and the rest go on. Returns the status of the first failure.
+ExitStatus bench(const BenchOptions& options);
+
+}  // namespace parquetry::cli

@@ -1,0 +1,22 @@
+// `parquetry cat`.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "parquetry/options.hpp"
+
+namespace parquetry::cli {
+
+enum class Format : std::uint8_t { kTable, kJsonLines, kCsv };
+
+struct CatOptions {
+  std::string file;
+  ReadOptions read;
+  Format format = Format::kTable;
+  int max_width = 60;
+};
+
+void cat(const CatOptions& options);
+
+}  // namespace parquetry::cli

@@ -1,0 +1,62 @@
+// The text of any Arrow array's values.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "parquetry/arrow_abi.h"
+#include "scalar_text.hpp"
+
+namespace parquetry::cli {
+
+/// A view of one of parquetry's own arrays in host memory, which must outlive it.
+class ColumnText {
+ public:
+  ColumnText(const ArrowSchema& schema, const ArrowArray& array);
+
+  [[nodiscard]] std::string_view name() const { return name_; }
+  [[nodiscard]] bool is_numeric() const { return fixed_.numeric && kind_ == Kind::kFixed; }
+  [[nodiscard]] const std::vector<ColumnText>& children() const { return children_; }
+
+  [[nodiscard]] bool is_null(std::int64_t row) const;
+  /// A value that isn't null, without quotes or escapes; JSON if it is nested.
+  [[nodiscard]] std::string text(std::int64_t row) const;
+  void append_json(std::string& out, std::int64_t row) const;
+
+ private:
+  enum class Kind : std::uint8_t {
+    kNull,
+    kBoolean,
+    kFixed,
+    kString,
+    kBinary,
+    kDictionary,
+    kList,
+    kFixedList,
+    kStruct,
+  };
+
+  static Kind kind_of(const ArrowSchema& schema);
+
+  [[nodiscard]] bool bit(int buffer, std::int64_t row) const;
+  /// Where the row's bytes or items start.
+  [[nodiscard]] std::int64_t start(std::int64_t row) const;
+  [[nodiscard]] std::string_view bytes(std::int64_t row) const;
+  [[nodiscard]] const std::uint8_t* value(std::int64_t row) const;
+  [[nodiscard]] std::int64_t index(std::int64_t row) const;
+  void append_list(std::string& out, std::int64_t row) const;
+  void append_struct(std::string& out, std::int64_t row) const;
+
+  const ArrowArray* array_;
+  std::string_view name_;
+  Kind kind_;
+  bool large_ = false;
+  std::int64_t list_size_ = 0;
+  FixedWidthText fixed_;
+  /// A dictionary's one child is its entries.
+  std::vector<ColumnText> children_;
+};
+
+}  // namespace parquetry::cli

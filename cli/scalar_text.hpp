@@ -1,0 +1,33 @@
+// The text of an Arrow value that has no children.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace parquetry::cli {
+
+struct FixedWidthText {
+  /// The bytes of one value.
+  std::size_t width = 0;
+  /// Its text is a number, as opposed to a string that JSON would quote.
+  bool numeric = false;
+  std::function<std::string(const std::uint8_t* value)> text;
+};
+
+/// For the fixed-width type of this Arrow C format. Throws UnsupportedError for any other.
+FixedWidthText fixed_width_text(std::string_view format, bool is_uuid);
+
+/// Two hexadecimal digits a byte.
+std::string binary_text(std::string_view bytes);
+
+template <class T>
+T load(const void* values, std::int64_t index = 0) {
+  T value;
+  std::memcpy(&value, static_cast<const char*>(values) + index * sizeof(T), sizeof(T));
+  return value;
+}
+
+}  // namespace parquetry::cli

@@ -1,0 +1,115 @@
+#include "timing.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <map>
+
+#include "device/device.hpp"
+#include "fetch/input.hpp"
+#include "parquetry/parquetry.hpp"
+
+namespace parquetry::cli {
+namespace {
+
+constexpr int kWarmUps = 2;
+
+struct PlacedFile {
+  Source source;
+  std::shared_ptr<const void> memory;
+};
+
+PlacedFile place(const std::string& file, const std::string& where,
+                 const std::string& device_name) {
+  if (where == "file") return {.source = file};
+  const auto input = open_input(file, nullptr);
+  const auto bytes = std::make_shared<std::vector<uint8_t>>(input->size());
+  input->read(0, *bytes);
+  const auto device = open_device({.device = where == "host" ? "cpu" : device_name});
+  if (!device->id().is_gpu()) return {HostBuffer{bytes->data(), bytes->size()}, bytes};
+
+  // The host's copy ends with this call.
+  const DeviceArray<uint8_t> copy(*device, *bytes);
+  device->wait();
+  return {GpuBuffer{copy.data(), copy.size()}, copy.memory()};
+}
+
+double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+/// The reads under one mask.
+class Series {
+ public:
+  Series(const std::string& device, std::optional<int64_t> mask)
+      : options_{.device = device, .level_prepass = mask}, timing_{.mask = mask} {}
+
+  void read_once(const Source& source, bool detailed, bool counts) {
+    ReadProfile profile{.detailed = detailed};
+    ReadOptions options = options_;
+    options.profile = &profile;
+    const auto start = std::chrono::steady_clock::now();
+    const Table table = read(source, options);
+    const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
+    if (!counts) return;
+    if (detailed) return add_stages(profile);
+    times_.push_back(time.count());
+    timing_.device = table.device();
+    timing_.rows = table.num_rows();
+    timing_.peak_bytes = std::max(timing_.peak_bytes, profile.peak_bytes);
+  }
+
+  [[nodiscard]] Timing summary() const {
+    Timing timing = timing_;
+    timing.median_ms = median(times_);
+    timing.min_ms = std::ranges::min(times_);
+    for (auto& stage : timing.stages) stage.milliseconds = median(stage_times_.at(stage.name));
+    return timing;
+  }
+
+ private:
+  /// A stage that runs several times in a read counts with its sum.
+  void add_stages(const ReadProfile& profile) {
+    std::map<std::string, double> sums;
+    for (const auto& [name, milliseconds] : profile.stages) {
+      if (stage_times_.try_emplace(name).second) timing_.stages.push_back({.name = name});
+      sums[name] += milliseconds;
+    }
+    for (const auto& [name, sum] : sums) stage_times_[name].push_back(sum);
+  }
+
+  ReadOptions options_;
+  Timing timing_;
+  std::vector<double> times_;
+  std::map<std::string, std::vector<double>> stage_times_;
+};
+
+/// Order alone can move a result, so every other round goes backwards.
+void run_rounds(std::vector<Series>& all, const Source& source, int repeat, bool detailed) {
+  for (int round = -kWarmUps; round < repeat; ++round) {
+    for (size_t i = 0; i < all.size(); ++i) {
+      all[round % 2 == 0 ? i : all.size() - 1 - i].read_once(source, detailed, round >= 0);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Timing> time_reads(const std::string& file, const std::string& source,
+                               const BenchOptions& options) {
+  const PlacedFile placed = place(file, source, options.device);
+  std::vector<Series> all;
+  all.reserve(options.masks.size());
+  for (const int64_t mask : options.masks) all.emplace_back(options.device, mask);
+  if (all.empty()) all.emplace_back(options.device, std::nullopt);
+
+  run_rounds(all, placed.source, options.repeat, false);
+  // A detailed profile slows a read, so it gets reads of its own.
+  if (options.stages) run_rounds(all, placed.source, options.repeat, true);
+
+  std::vector<Timing> timings(all.size());
+  std::ranges::transform(all, timings.begin(), &Series::summary);
+  return timings;
+}
+
+}  // namespace parquetry::cli

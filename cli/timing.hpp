@@ -1,0 +1,24 @@
+// Times whole read calls.
+#pragma once
+
+#include "bench.hpp"
+#include "parquetry/options.hpp"
+
+namespace parquetry::cli {
+
+struct Timing {
+  std::optional<std::int64_t> mask;
+  std::string device;
+  std::int64_t rows = 0;
+  double median_ms = 0;
+  double min_ms = 0;
+  std::int64_t peak_bytes = 0;
+  /// Medians, in the order in which the stages first ran.
+  std::vector<ReadProfile::Stage> stages;
+};
+
+/// One Timing for each of the options' masks, or one for the reader's own choice.
+std::vector<Timing> time_reads(const std::string& file, const std::string& source,
+                               const BenchOptions& options);
+
+}  // namespace parquetry::cli

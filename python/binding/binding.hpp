@@ -1,0 +1,42 @@
+// The parts of the extension module, parquetry._core. The package around it is the public API.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <string_view>
+
+#include "parquetry/arrow_handle.hpp"
+#include "parquetry/source.hpp"
+
+namespace parquetry::python {
+
+namespace nb = nanobind;
+
+struct HeldSource {
+  Source source;
+  /// Keeps a buffer's bytes where they are.
+  nb::object keeper;
+};
+
+/// A file's own text, which need not be UTF-8.
+inline nb::str decode(std::string_view text) {
+  PyObject* decoded =
+      PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "backslashreplace");
+  if (decoded == nullptr) nb::raise_python_error();
+  return nb::steal<nb::str>(decoded);
+}
+
+template <class Work>
+auto without_gil(const Work& work) {
+  const nb::gil_scoped_release released;
+  return work();
+}
+
+nb::capsule schema_capsule(ArrowHandle<ArrowSchema> schema);
+
+void bind_sources(nb::module_& module);
+void bind_table(nb::module_& module);
+void bind_read(nb::module_& module);
+void bind_metadata(nb::module_& module);
+
+}  // namespace parquetry::python

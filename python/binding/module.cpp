@@ -1,0 +1,53 @@
+#include <nanobind/stl/vector.h>
+
+#include <vector>
+
+#include "binding.hpp"
+#include "command_line.hpp"
+#include "parquetry/error.hpp"
+
+namespace parquetry::python {
+namespace {
+
+void set_error(const char* kind, const char* message) {
+  const nb::object type = nb::module_::import_("parquetry._errors").attr(kind);
+  PyErr_SetObject(type.ptr(), decode(message).ptr());
+}
+
+void translate(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const CorruptFileError& error) {
+    set_error("CorruptFileError", error.what());
+  } catch (const UnsupportedError& error) {
+    set_error("UnsupportedError", error.what());
+  } catch (const LimitError& error) {
+    set_error("LimitError", error.what());
+  } catch (const SourceError& error) {
+    set_error("SourceError", error.what());
+  } catch (const DeviceError& error) {
+    set_error("DeviceError", error.what());
+  } catch (const ParquetError& error) {
+    set_error("InternalError", error.what());
+  }
+}
+
+int run_command(const std::vector<nb::bytes>& arguments) {
+  std::vector<const char*> words = {"parquetry"};
+  for (const nb::bytes& argument : arguments) words.push_back(argument.c_str());
+  return without_gil([&] { return cli::run(static_cast<int>(words.size()), words.data()); });
+}
+
+}  // namespace
+}  // namespace parquetry::python
+
+NB_MODULE(_core, module) {
+  using namespace parquetry::python;
+  nb::register_exception_translator(translate);
+  module.attr("version") = PARQUETRY_VERSION;
+  module.def("run_command", run_command);
+  bind_sources(module);
+  bind_table(module);
+  bind_read(module);
+  bind_metadata(module);
+}

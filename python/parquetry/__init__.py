@@ -1,0 +1,40 @@
+"""Reads Apache Parquet files into Arrow arrays, on a GPU or the CPU."""
+
+from parquetry import _core
+from parquetry._errors import (
+    CorruptFileError,
+    DeviceError,
+    InternalError,
+    LimitError,
+    ParquetError,
+    SourceError,
+    UnsupportedError,
+)
+from parquetry._metadata import ChunkMetadata, ColumnMetadata, Metadata, RowGroupMetadata, metadata
+from parquetry._read import read, release_unused_memory
+from parquetry._table import Column, Table
+
+__version__: str = _core.version
+
+__all__ = [
+    "ChunkMetadata",
+    "Column",
+    "ColumnMetadata",
+    "CorruptFileError",
+    "DeviceError",
+    "InternalError",
+    "LimitError",
+    "Metadata",
+    "ParquetError",
+    "RowGroupMetadata",
+    "SourceError",
+    "Table",
+    "UnsupportedError",
+    "metadata",
+    "read",
+    "release_unused_memory",
+]
+
+# Tracebacks, reprs and pickles then show the public names.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

@@ -1,0 +1,97 @@
+"""Reading a file's footer."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from parquetry import _core
+from parquetry._source import open_source
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from parquetry._source import Source
+
+
+class ColumnMetadata(NamedTuple):
+    """A leaf of the Parquet schema. Types have the format's names; `logical_type` may be empty."""
+
+    path: str
+    physical_type: str
+    logical_type: str
+    type_length: int
+    max_definition_level: int
+    max_repetition_level: int
+
+
+class ChunkMetadata(NamedTuple):
+    """One column in one row group. `num_values` counts nulls and empty lists too."""
+
+    codec: str
+    encodings: tuple[str, ...]
+    num_values: int
+    compressed_size: int
+    uncompressed_size: int
+    data_page_offset: int
+    dictionary_page_offset: int | None
+
+
+class RowGroupMetadata(NamedTuple):
+    """A row group, with a chunk for each of `Metadata.columns`."""
+
+    num_rows: int
+    chunks: list[ChunkMetadata]
+
+
+class Metadata:
+    """A Parquet file's footer."""
+
+    def __init__(self, native: _core.Metadata) -> None:
+        self._native = native
+
+    @property
+    def num_rows(self) -> int:
+        """The rows of all row groups."""
+        return self._native.num_rows
+
+    @property
+    def created_by(self) -> str:
+        """The writer's name for itself."""
+        return self._native.created_by()
+
+    @cached_property
+    def key_values(self) -> dict[bytes, bytes]:
+        """The file's key-value metadata."""
+        return self._native.key_values()
+
+    @cached_property
+    def columns(self) -> list[ColumnMetadata]:
+        """The leaves of the Parquet schema."""
+        return [ColumnMetadata(*column) for column in self._native.columns()]
+
+    @cached_property
+    def row_groups(self) -> list[RowGroupMetadata]:
+        """The row groups, in the file's order."""
+        return [
+            RowGroupMetadata(rows, [ChunkMetadata(*chunk) for chunk in chunks])
+            for rows, chunks in self._native.row_groups()
+        ]
+
+    @property
+    def schema(self) -> pa.Schema:
+        """The pyarrow schema of a read of all columns."""
+        import pyarrow as pa
+
+        return pa.schema(self)
+
+    def __arrow_c_schema__(self) -> object:
+        return self._native.schema_capsule()
+
+    def __repr__(self) -> str:
+        return f"<parquetry.Metadata: {self.num_rows} rows, {len(self.columns)} leaf columns>"
+
+
+def metadata(source: Source) -> Metadata:
+    """Read a Parquet file's footer, and none of its pages. `source` is as for `read`."""
+    return Metadata(_core.metadata(open_source(source, 0)))

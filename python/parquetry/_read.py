@@ -1,0 +1,83 @@
+"""Reading a file."""
+
+from __future__ import annotations
+
+import operator
+from typing import TYPE_CHECKING, Literal
+
+from parquetry import _core
+from parquetry._source import open_source, stream_handle
+from parquetry._table import Table
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from parquetry._source import Source
+
+
+def read(
+    source: Source,
+    columns: Iterable[str] | None = None,
+    *,
+    row_groups: Iterable[int] | None = None,
+    skip_rows: int = 0,
+    num_rows: int | None = None,
+    int96_unit: Literal["s", "ms", "us", "ns"] | None = None,
+    device: str = "auto",
+    stream: object = None,
+    level_prepass: int | None = None,
+    _profile: _core.ReadProfile | None = None,
+) -> Table:
+    """Read a Parquet file. The GIL is released meanwhile, and the device has finished on return.
+
+    Args:
+        source: A path, or a whole file in a contiguous buffer: bytes or any other host buffer, or
+            a GPU array with DLPack or `__cuda_array_interface__`, which is read in place.
+        columns: Names, in the order wanted; "a.b" gives struct a with only field b. Default: all.
+        row_groups: Indexes, in the order wanted. Default: all.
+        skip_rows: How many of those row groups' rows to leave out first.
+        num_rows: The most rows to read after them.
+        int96_unit: The unit of INT96 timestamps. Default: "us" in Spark's files, else "ns".
+        device: "cpu", "cuda", "cuda:1", or "auto", which takes a GPU where one works.
+        stream: The CUDA stream to work on: a PyTorch or CuPy stream, or a `cudaStream_t` as an
+            integer. Default: CUDA's default stream.
+        level_prepass: A diagnostic: the mask of page families that take the level pre-pass.
+
+    Raises:
+        ParquetError: One of its kinds, naming the cause and the place.
+        ValueError: An argument makes no sense, or names a column or row group that isn't there.
+    """
+    if isinstance(columns, str):
+        raise TypeError(f"columns must be a list of names, such as [{columns!r}]")
+    handle = stream_handle(stream)
+    table = _core.read(
+        open_source(source, handle),
+        None if columns is None else list(columns),
+        None if row_groups is None else [_int64("row_groups", index) for index in row_groups],
+        _int64("skip_rows", skip_rows),
+        None if num_rows is None else _int64("num_rows", num_rows),
+        None if int96_unit is None else _time_unit(int96_unit),
+        str(device),  # so that a torch.device will do
+        handle,
+        None if level_prepass is None else _int64("level_prepass", level_prepass),
+        _profile,
+    )
+    return Table(table)
+
+
+def release_unused_memory() -> None:
+    """Give back the memory that parquetry keeps for later reads. Tables keep theirs."""
+    _core.release_unused_memory()
+
+
+def _int64(name: str, value: int) -> int:
+    number = operator.index(value)
+    if not -(2**63) <= number < 2**63:
+        raise ValueError(f"{name} is out of range: {number}")
+    return number
+
+
+def _time_unit(name: str) -> _core.TimeUnit:
+    if name not in _core.TimeUnit.__members__:
+        raise ValueError(f"int96_unit must be 's', 'ms', 'us' or 'ns', not {name!r}")
+    return _core.TimeUnit[name]
