@@ -40,11 +40,7 @@ class GpuDevice final : private CurrentGpu, public ProfiledDevice {
       std::memcpy(staged, source, bytes);
       return send(target, staged, bytes);
     }
-    std::vector<Parcel> slices;
-    for (size_t offset = 0; offset < bytes; offset += Parcel::kBestSize) {
-      slices.push_back(
-          {static_cast<uint8_t*>(target) + offset, lesser(Parcel::kBestSize, bytes - offset)});
-    }
+    const std::vector<Parcel> slices = cut_into_parcels(static_cast<uint8_t*>(target), bytes);
     deliver_through_ring(gpu_, stream(), slices, [&](size_t index, uint8_t* slice) {
       const uint8_t* from = static_cast<const uint8_t*>(source) + index * Parcel::kBestSize;
       std::memcpy(slice, from, slices[index].size);

@@ -1,3 +1,4 @@
+// Cuts large copies into slices for the host's threads.
 #pragma once
 
 #include <oneapi/tbb/parallel_for.h>
@@ -5,6 +6,14 @@
 #include "device/device.hpp"
 
 namespace parquetry {
+
+inline std::vector<Parcel> cut_into_parcels(uint8_t* target, size_t bytes) {
+  std::vector<Parcel> parcels;
+  for (size_t offset = 0; offset < bytes; offset += Parcel::kBestSize) {
+    parcels.push_back({target + offset, lesser(Parcel::kBestSize, bytes - offset)});
+  }
+  return parcels;
+}
 
 /// Calls work(offset, size) for each slice of `bytes`, on the host's threads if there are several.
 template <class Work>
