@@ -18,6 +18,9 @@ if(PARQUETRY_CUDA)
         CACHE STRING "GPUs to build for; name one while developing")
   endif()
   enable_language(CUDA)
+  # Debian 12's CMake 3.25.1 doesn't know this flag of nvcc's.
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 endif()
 
 set(CMAKE_CXX_STANDARD 20)

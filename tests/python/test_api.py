@@ -173,7 +173,7 @@ def test_a_path_need_not_be_utf8(tmp_path):
         ({"stream": "main"}, TypeError, "stream"),
         ({"stream": -1}, ValueError, "stream"),
         ({"source": b""}, parquetry.CorruptFileError, "Parquet"),
-        ({"source": DATA[:-1]}, parquetry.CorruptFileError, "Parquet"),
+        ({"source": DATA[:-1]}, parquetry.CorruptFileError, "PAR1"),
         ({"source": "absent.parquet"}, parquetry.SourceError, "absent.parquet"),
         ({"device": "cuda:99"}, parquetry.DeviceError, "GPU|CUDA"),
     ],

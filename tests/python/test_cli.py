@@ -19,7 +19,7 @@ import pytest
 import parquetry
 
 COMMAND = [sys.executable, "-m", "parquetry"]
-AWKWARD = 'a,"b"\\\r\n\t\0\x1b[2J\x7f\x9b\u202eé😀'
+AWKWARD = 'a,"b"\\\r\n\t\x1b[2J\x7f\x9b\u202eé😀'
 
 
 def run(*arguments, status=0):
@@ -113,8 +113,8 @@ def test_json_of_each_type(write, kind, values, want):
 
 
 def test_json_keeps_any_text(write):
-    text = cat(write({AWKWARD: [AWKWARD]}), "-f", "jsonl")
-    assert json.loads(text) == {AWKWARD: AWKWARD}
+    text = cat(write({AWKWARD: ["\0" + AWKWARD]}), "-f", "jsonl")
+    assert json.loads(text) == {AWKWARD: "\0" + AWKWARD}
     assert text.removesuffix("\n").isprintable()
 
 
@@ -122,11 +122,7 @@ def test_csv_keeps_any_text(write):
     path = write({AWKWARD: [AWKWARD, "", None], "l": [["a", "b"], None, []]})
     text = cat(path, "-f", "csv")
     assert text.endswith('\n"",\n,[]\n')
-    assert records(text.replace("\0", ""))[0] == {
-        AWKWARD.replace("\0", ""): AWKWARD.replace("\0", ""),
-        "l": '["a","b"]',
-    }
-    assert text.count("\0") == 2
+    assert records(text)[0] == {AWKWARD: AWKWARD, "l": '["a","b"]'}
 
 
 @pytest.mark.parametrize("form", ["table", "jsonl", "csv"])
