@@ -129,7 +129,7 @@ class ThriftReader {
   }
 
   /// Passes over a field's value: structs to any depth, and kDepth collections inside each other
-  /// around a list of numbers.
+  /// around a list of numbers or strings.
   template <int kDepth = 4>
   PQ_INLINE void skip(Wire type) {
     Nesting<kDepth> nesting;
@@ -139,8 +139,7 @@ class ThriftReader {
       } else if (type == Wire::kStruct) {
         ++nesting.inner.structs;
       } else if (type == Wire::kBinary) {
-        const uint32_t size = count();
-        position_ += static_cast<Offset>(size);
+        skip_binary();
       } else if (type >= Wire::kList && type <= Wire::kMap) {
         const Collection collection = open_collection(type);
         if (collection.items != 0 && !nesting.push(collection)) fail();
@@ -226,6 +225,11 @@ class ThriftReader {
     }
   }
 
+  PQ_INLINE void skip_binary() {
+    const uint32_t size = count();
+    position_ += static_cast<Offset>(size);
+  }
+
   PQ_INLINE void skip_fixed(Wire type) {
     if (type == Wire::kTrue || type == Wire::kFalse) return;
     if (type == Wire::kStop || type > Wire::kUuid) fail();
@@ -234,7 +238,7 @@ class ThriftReader {
                                                                      : 16));
   }
 
-  /// Skips a list of numbers whole, and gives it as empty.
+  /// Skips a list of numbers or strings whole, and gives it as empty.
   PQ_INLINE Collection open_collection(Wire type) {
     if (type == Wire::kMap) {
       const uint32_t pairs = count();
@@ -242,8 +246,9 @@ class ThriftReader {
     }
     const uint32_t head = byte();
     uint32_t items = list_length(head);
-    if (!is_varint(static_cast<Wire>(head & 15))) return {items, (head & 15) * 0x11};
-    for (; items != 0 && !failed(); --items) skip_varint();
+    const auto item = static_cast<Wire>(head & 15);
+    if (!is_varint(item) && item != Wire::kBinary) return {items, (head & 15) * 0x11};
+    for (; items != 0 && !failed(); --items) item == Wire::kBinary ? skip_binary() : skip_varint();
     return {};
   }
 
@@ -269,7 +274,7 @@ class ThriftReader {
     while (!failed()) {
       Collection& inner = nesting.inner;
       if (inner.structs != 0) {
-        skip_short_fields();
+        if constexpr (kOnGpu) skip_short_fields();
         const uint32_t head = byte();
         if (head == 0) {
           --inner.structs;

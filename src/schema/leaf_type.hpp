@@ -25,7 +25,8 @@ inline char unit_letter(TimeUnit unit) { return "smun"[static_cast<int>(unit)]; 
 
 /// The format of an integer of 8, 16, 32 or 64 bits.
 inline char integer_letter(uint32_t bits, bool is_signed) {
-  return (is_signed ? "csil" : "CSIL")[std::countr_zero(bits / 8)];
+  const char* letters = is_signed ? "csil" : "CSIL";
+  return letters[std::countr_zero(bits / 8)];
 }
 
 /// The digits that Arrow's decimals of this many bits hold; 0 if there are none such.
