@@ -91,7 +91,7 @@ FixedWidthText of_bytes(size_t width, bool is_uuid) {
 }
 
 template <class T, class Text>
-FixedWidthText of(bool numeric, Text text) {
+FixedWidthText of(bool numeric, const Text& text) {
   return {sizeof(T), numeric, [=](const uint8_t* value) { return text(load<T>(value)); }};
 }
 
@@ -130,11 +130,11 @@ FixedWidthText fixed_width_text(std::string_view format, bool is_uuid) {
   if (format == "I") return of_integer<uint32_t>();
   if (format == "l") return of_integer<int64_t>();
   if (format == "L") return of_integer<uint64_t>();
-  if (format == "e") return of<uint16_t>(true, half_text);
-  if (format == "f") return of<float>(true, float_text<float>);
-  if (format == "g") return of<double>(true, float_text<double>);
-  if (format == "tdD") return of<int32_t>(false, date_text);
-  if (format == "tdm") return of<int64_t>(false, date64_text);
+  if (format == "e") return of<uint16_t>(true, &half_text);
+  if (format == "f") return of<float>(true, &float_text<float>);
+  if (format == "g") return of<double>(true, &float_text<double>);
+  if (format == "tdD") return of<int32_t>(false, &date_text);
+  if (format == "tdm") return of<int64_t>(false, &date64_text);
   const std::string_view kind = format.substr(0, 2);
   if (kind == "tt" || kind == "ts" || kind == "tD") return of_time(format);
   if (kind == "d:") return of_decimal(format);
