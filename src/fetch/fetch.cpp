@@ -80,10 +80,8 @@ FetchedChunks fetch_chunks(Device& device, const Input& input, std::span<const C
   for (const size_t place : packing.chunk_places) fetched.starts.push_back(copy + place);
 
   const std::vector<Parcel> slices = cut_into_parcels(copy, size);
-  device.step("fetch", [&] {
-    device.deliver(slices, [&](size_t index, uint8_t* bytes) {
-      read_slice(input, packing.extents, slices[index].target - copy, {bytes, slices[index].size});
-    });
+  device.deliver(slices, [&](size_t index, uint8_t* bytes) {
+    read_slice(input, packing.extents, slices[index].target - copy, {bytes, slices[index].size});
   });
   return fetched;
 }

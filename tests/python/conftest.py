@@ -1,0 +1,33 @@
+import functools
+import io
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import parquetry
+
+pytest.register_assert_rewrite("comparison", "reading")
+
+
+@pytest.fixture(scope="session", params=["cpu", "cuda"])
+def device(request):
+    if request.param == "cuda":
+        file = io.BytesIO()
+        pq.write_table(pa.table({"a": [1]}), file)
+        try:
+            parquetry.read(file.getvalue(), device="cuda")
+        except parquetry.DeviceError as error:
+            # Any other DeviceError is a GPU that failed, which must not pass for a missing one.
+            if "no GPU can be used" not in str(error):
+                raise
+            pytest.skip(str(error))
+    return request.param
+
+
+@pytest.fixture
+def read(device, tmp_path):
+    """read(data, **options): see reading.read_every_way."""
+    from reading import read_every_way
+
+    return functools.partial(read_every_way, device=device, path=tmp_path / "file.parquet")
