@@ -89,6 +89,12 @@ class DeviceArray {
     device.upload(data(), values.data(), values.size_bytes());
   }
 
+  static DeviceArray zeroed(Device& device, size_t size) {
+    DeviceArray array(device, size);
+    device.fill(array.data(), 0, size * sizeof(T));
+    return array;
+  }
+
   [[nodiscard]] T* data() const { return reinterpret_cast<T*>(memory_.get()); }
   [[nodiscard]] size_t size() const { return size_; }
   [[nodiscard]] const Memory& memory() const { return memory_; }

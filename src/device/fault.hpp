@@ -27,6 +27,7 @@ enum class Fault : uint8_t {
   kRowCount,
   kSiblingLevels,
   kFixedListSize,
+  kNullKey,
   kRunValue,
   kIndexWidth,
   kDeltaHeader,
@@ -36,11 +37,15 @@ enum class Fault : uint8_t {
   kStringLength,
   kPrefixLength,
   kShortValues,
+  kSplitSize,
   kDictionaryIndex,
   kValueLength,
   kDecimalRange,
   kInt96Range,
 };
+
+/// The cause, for an error message.
+const char* describe(Fault fault);
 
 struct FaultSink {
   static constexpr uint64_t kClear = ~uint64_t{0};

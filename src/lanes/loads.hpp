@@ -57,11 +57,12 @@ PQ_INLINE uint32_t bit_in_word(const uint8_t* address) {
 }
 #endif
 
-/// Loads kCount little-endian words from any address. It may touch the 4 bytes after them.
-template <uint32_t kCount>
-PQ_INLINE void load_words(const uint8_t* address, uint32_t (&words)[kCount]) {
+/// Loads kCount little-endian words, from the word `first` words after any address. It may touch
+/// the 4 bytes after them.
+template <uint32_t kCount, class Index>
+PQ_INLINE void load_words(const uint8_t* address, Index first, uint32_t (&words)[kCount]) {
 #ifdef __CUDA_ARCH__
-  const uint32_t* aligned = word_around(address);
+  const uint32_t* aligned = word_around(address) + first;
   uint32_t low = load(aligned);
   PQ_UNROLL
   for (uint32_t i = 0; i < kCount; ++i) {
@@ -70,8 +71,13 @@ PQ_INLINE void load_words(const uint8_t* address, uint32_t (&words)[kCount]) {
     low = high;
   }
 #else
-  std::memcpy(words, address, sizeof(words));
+  std::memcpy(words, address + size_t{first} * 4, sizeof(words));
 #endif
+}
+
+template <uint32_t kCount>
+PQ_INLINE void load_words(const uint8_t* address, uint32_t (&words)[kCount]) {
+  load_words(address, 0U, words);
 }
 
 PQ_INLINE uint32_t load_u32(const uint8_t* address) {

@@ -14,8 +14,10 @@
 
 #ifdef __CUDA_ARCH__
 #define PQ_UNROLL _Pragma("unroll")
+#define PQ_NO_UNROLL _Pragma("unroll 1")
 #else
 #define PQ_UNROLL
+#define PQ_NO_UNROLL
 #endif
 
 namespace parquetry {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <string_view>
 #include <vector>
 
 #include "device/device.hpp"
@@ -28,6 +29,12 @@ struct Array {
   Buffer values;
   std::vector<Array> children;
 };
+
+/// The bytes of a dictionary index with this Arrow C format.
+inline uint32_t index_width(char format) {
+  constexpr std::string_view kByWidth = "cCsSiIlL";
+  return 1U << kByWidth.find(format) / 2;
+}
 
 struct TableData {
   std::shared_ptr<const Schema> schema;

@@ -1,0 +1,125 @@
+// The first half of the level pre-pass: checks each tile's levels, and counts its tallies.
+#pragma once
+
+#include "levels/tile_levels.hpp"
+
+namespace parquetry {
+
+/// Whether the page's level streams have a level for each of its entries.
+PQ_INLINE bool has_levels(const Tile& tile) {
+  const auto whole = [&](uint32_t planes, StreamRole role) {
+    return planes == 0 || tile.stream(role).available >= tile.page.entries;
+  };
+  return whole(tile.page.repetition_planes, StreamRole::kRepetition) &&
+         whole(tile.page.definition_planes, StreamRole::kDefinition);
+}
+
+PQ_INLINE void count_tallies(const Tile& tile, const TileLevels& levels, const LaneWords& entries,
+                             uint64_t* tallies) {
+  for (uint32_t level = 0; level <= tile.page.max_definition; ++level) {
+    const uint32_t count = lanes::sum(
+        [&](uint32_t lane) { return count_bits(levels.tallied(level, lane) & entries[lane]); });
+    lanes::once([&] { tallies[tile.tally_index(level)] = count; });
+  }
+}
+
+/// An entry may go on with a list only if it, and the entry before it, are items of that list.
+PQ_INLINE void check_lists(const Tile& tile, const TileLevels& levels) {
+  const uint32_t last = tile.entries() - 1;
+  ListEdges edges{};
+  for (uint32_t level = 1; level <= tile.page.max_definition; ++level) {
+    const Level& list = tile.wave.levels[tile.leaf.first_level + level];
+    if (!list.repeated) continue;
+    const LaneWords items =
+        lanes::per_lane([&](uint32_t lane) { return levels.defined(level, lane); });
+    const LaneWords going_on =
+        lanes::per_lane([&](uint32_t lane) { return levels.repeating(list.repetition, lane); });
+    const LaneWords earlier = lanes::shifted_up(items, ~0U);
+    const uint32_t wrong = lanes::ballot([&](uint32_t lane) {
+      return (going_on[lane] & ~(items[lane] & funnel(earlier[lane], items[lane], 31))) != 0;
+    });
+    if (wrong != 0) tile.fail(Fault::kRepetition);
+    edges.first_repetition += lanes::from_lane(going_on, 0) & 1;
+    edges.last_open_lists += lanes::from_lane(items, last / 32) >> last % 32 & 1;
+  }
+  lanes::once([&] { tile.wave.list_edges[tile.id()] = edges; });
+}
+
+/// For each work item.
+struct CountLevels {
+  static constexpr const char* kName = "levels: count";
+  using Shared = PlaneBuffer;
+  Wave wave;
+
+  PQ_INLINE void operator()(uint32_t item, Shared& shared) const {
+    const Tile tile = Tile::of_work(wave, item);
+    const Page& page = tile.page;
+    if (!has_levels(tile)) return give_up(tile);
+    const TileLevels levels = TileLevels::decode(tile, shared);
+    if (page.route == Route::kPrepass) levels.keep();
+    count_tallies(tile, levels,
+                  lanes::per_lane([&](uint32_t lane) { return levels.present(lane); }),
+                  wave.all_tallies);
+    // A level of one bit is never too high.
+    if (page.max_definition > 1) {
+      const uint32_t too_high = lanes::ballot([&](uint32_t lane) {
+        return (levels.defined(page.max_definition + 1U, lane) |
+                levels.repeating(tile.leaf.max_repetition + 1U, lane)) != 0;
+      });
+      if (too_high != 0) tile.fail(Fault::kLevelRange);
+    }
+    if (page.repetition_planes != 0) check_lists(tile, levels);
+  }
+
+  /// Leaves the tile empty, for the stages that run before the host learns of the fault.
+  PQ_INLINE void give_up(const Tile& tile) const {
+    const auto fault_of = [&](uint32_t planes, StreamRole role) {
+      const bool too_high = planes != 0 && tile.stream(role).fault == Fault::kRunValue;
+      return too_high ? Fault::kLevelRange : Fault::kNone;
+    };
+    tile.fail(greater(Fault::kShortLevels,
+                      greater(fault_of(tile.page.repetition_planes, StreamRole::kRepetition),
+                              fault_of(tile.page.definition_planes, StreamRole::kDefinition))));
+    lanes::spread(tile.page.max_definition + 1U,
+                  [&](uint32_t level) { wave.all_tallies[tile.tally_index(level)] = 0; });
+    if (tile.page.repetition_planes != 0) lanes::once([&] { wave.list_edges[tile.id()] = {}; });
+  }
+};
+
+/// For each work item, where the selection leaves rows out.
+struct CountSelected {
+  static constexpr const char* kName = "levels: count selected";
+  using Shared = PlaneBuffer;
+  Wave wave;
+
+  PQ_INLINE void operator()(uint32_t item, Shared& shared) const {
+    const Tile tile = Tile::of_work(wave, item);
+    if (!has_levels(tile)) return;
+    const TileLevels levels = TileLevels::on_route(tile, shared);
+    count_tallies(tile, levels, levels.selected(), wave.tallies);
+  }
+};
+
+/// For each work item: checks how a list's tile joins the one before, and its chunk's rows.
+struct CheckListEdges {
+  static constexpr const char* kName = "levels: check edges";
+  Wave wave;
+
+  PQ_INLINE void operator()(uint32_t item) const {
+    const Tile tile = Tile::of_work(wave, item);
+    const Page& page = tile.page;
+    if (page.repetition_planes == 0) return;
+    const uint32_t earlier_tiles = tile.id() - page.chunk_first_tile;
+    const uint32_t open = earlier_tiles == 0 ? 0 : wave.list_edges[tile.id() - 1].last_open_lists;
+    if (wave.list_edges[tile.id()].first_repetition > open) {
+      wave.faults.raise(tile.page_index, Fault::kRepetition);
+    }
+    if (!page.ends_chunk || tile.index + 1 != page.tiles()) return;
+    const uint64_t* rows = wave.all_tallies + tile.tally_index(0);
+    if (rows[1] - *(rows - earlier_tiles) != static_cast<uint64_t>(wave.chunks[page.chunk].rows)) {
+      wave.faults.raise(tile.page_index, Fault::kRowCount);
+    }
+  }
+};
+
+}  // namespace parquetry

@@ -1,0 +1,26 @@
+// Arrow's offsets, of 32 or 64 bits.
+#pragma once
+
+#include "lanes/loads.hpp"
+
+namespace parquetry {
+
+struct Offsets {
+  void* data = nullptr;
+  bool large = false;
+
+  PQ_INLINE void set(uint64_t slot, uint64_t offset) const {
+    if (large) {
+      static_cast<uint64_t*>(data)[slot] = offset;
+    } else {
+      static_cast<uint32_t*>(data)[slot] = static_cast<uint32_t>(offset);
+    }
+  }
+
+  PQ_INLINE uint64_t operator[](uint64_t slot) const {
+    return large ? load(static_cast<const uint64_t*>(data) + slot)
+                 : load(static_cast<const uint32_t*>(data) + slot);
+  }
+};
+
+}  // namespace parquetry

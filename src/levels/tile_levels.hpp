@@ -1,0 +1,132 @@
+// A tile's levels, and the sets of entries that follow from them.
+#pragma once
+
+#include "levels/planes.hpp"
+#include "wave/tile.hpp"
+
+namespace parquetry {
+
+using LaneWords = lanes::PerLane<uint32_t>;
+
+/// Fast memory for a tile's planes: those of its repetition levels, then its definition levels.
+struct PlaneBuffer {
+  Plane planes[2 * kMostPlanes];
+};
+
+/// Which of the 32 rows from `first` on are selected.
+PQ_INLINE uint32_t selected_rows(const RowSelection& selection, int64_t first) {
+  const auto rows_below = [&](int64_t row) {
+    return low_bits(static_cast<uint32_t>(greater<int64_t>(0, lesser<int64_t>(row - first, 32))));
+  };
+  const uint32_t in_range = rows_below(selection.end) & ~rows_below(selection.begin);
+  if (selection.mask == nullptr || in_range == 0) return in_range;
+  return in_range & load_bits(selection.mask + first / 32, static_cast<uint32_t>(first % 32));
+}
+
+class TileLevels {
+ public:
+  /// Expands the tile's level streams, which must have been found long enough.
+  static PQ_INLINE TileLevels decode(const Tile& tile, PlaneBuffer& buffer) {
+    const Page& page = tile.page;
+    // One copy of the code serves both streams.
+    PQ_NO_UNROLL
+    for (uint32_t role = 1; role <= 2; ++role) {
+      const bool definition = static_cast<StreamRole>(role) == StreamRole::kDefinition;
+      if ((definition ? page.definition_planes : page.repetition_planes) == 0) continue;
+      expand_planes(tile.stream(static_cast<StreamRole>(role)), tile.first_entry(), tile.entries(),
+                    buffer.planes + (definition ? page.repetition_planes : 0));
+    }
+    return {tile, buffer.planes};
+  }
+
+  /// The planes that the pre-pass kept.
+  static PQ_INLINE TileLevels kept(const Tile& tile) { return {tile, kept_planes(tile)}; }
+
+  static PQ_INLINE TileLevels on_route(const Tile& tile, PlaneBuffer& buffer) {
+    return tile.page.route == Route::kPerPage ? decode(tile, buffer) : kept(tile);
+  }
+
+  PQ_INLINE void keep() const {
+    Plane* kept = kept_planes(tile_);
+    lanes::each([&](uint32_t lane) {
+      for (uint32_t b = 0; b < tile_.page.planes(); ++b) kept[b][lane] = planes_[b][lane];
+    });
+  }
+
+  [[nodiscard]] PQ_INLINE uint32_t present(uint32_t lane) const { return present_[lane]; }
+
+  /// Entries whose definition level is `level` or more.
+  [[nodiscard]] PQ_INLINE uint32_t defined(uint32_t level, uint32_t lane) const {
+    if (definition_planes_ == 0) return level <= tile_.page.max_definition ? present_[lane] : 0;
+    return present_[lane] & at_least(planes_ + repetition_planes_, definition_planes_, level, lane);
+  }
+
+  /// Entries whose repetition level is `level` or more, which is 1 or more.
+  [[nodiscard]] PQ_INLINE uint32_t repeating(uint32_t level, uint32_t lane) const {
+    return at_least(planes_, repetition_planes_, level, lane);
+  }
+
+  /// The entries that the tally of `level` counts.
+  [[nodiscard]] PQ_INLINE uint32_t tallied(uint32_t level, uint32_t lane) const {
+    if (repetition_planes_ == 0) return defined(level, lane);
+    const uint32_t repetition = tile_.wave.levels[tile_.leaf.first_level + level].repetition;
+    return defined(level, lane) & ~repeating(repetition + 1, lane);
+  }
+
+  /// The entries of selected rows. For a list, the tallies of all entries must have been summed.
+  [[nodiscard]] PQ_INLINE LaneWords selected() const {
+    const Wave& wave = tile_.wave;
+    if (!wave.partial || tile_.in_dictionary()) return present_;
+    if (repetition_planes_ != 0) return selected_in_lists();
+    const int64_t first_row = tile_.page.first_row + tile_.first_entry();
+    return lanes::per_lane([&](uint32_t lane) {
+      return present_[lane] & selected_rows(wave.selection, first_row + lane * int64_t{32});
+    });
+  }
+
+ private:
+  PQ_INLINE TileLevels(const Tile& tile, const Plane* planes)
+      : tile_(tile),
+        planes_(planes),
+        repetition_planes_(tile.page.repetition_planes),
+        definition_planes_(tile.page.definition_planes) {
+    const uint32_t entries = tile.entries();
+    lanes::each(
+        [&](uint32_t lane) { present_[lane] = low_bits(entries - lesser(entries, lane * 32)); });
+  }
+
+  static PQ_INLINE Plane* kept_planes(const Tile& tile) {
+    const uint64_t first = tile.page.first_plane + uint64_t{tile.index} * tile.page.planes();
+    return reinterpret_cast<Plane*>(tile.wave.planes) + first;
+  }
+
+  [[nodiscard]] PQ_INLINE LaneWords selected_in_lists() const {
+    const Wave& wave = tile_.wave;
+    const uint64_t* rows = wave.all_tallies + tile_.tally_index(0);
+    const uint64_t in_chunk = load(rows) - load(rows - (tile_.id() - tile_.page.chunk_first_tile));
+    const int64_t first_row =
+        wave.chunks[tile_.page.chunk].first_row + static_cast<int64_t>(in_chunk);
+    const LaneWords starts = lanes::per_lane([&](uint32_t lane) { return tallied(0, lane); });
+    LaneWords earlier = lanes::per_lane([&](uint32_t lane) { return count_bits(starts[lane]); });
+    lanes::exclusive_sum(earlier);
+    return lanes::per_lane([&](uint32_t lane) {
+      const int64_t row = first_row + earlier[lane];
+      // The entries before the first start belong to the row before.
+      uint32_t entries = row > 0 ? 0 - (selected_rows(wave.selection, row - 1) & 1) : 0;
+      uint32_t chosen = selected_rows(wave.selection, row);
+      for (uint32_t rest = starts[lane]; rest != 0; rest &= rest - 1, chosen >>= 1) {
+        const uint32_t from_start = ~low_bits(lowest_bit(rest));
+        entries = (chosen & 1) != 0 ? entries | from_start : entries & ~from_start;
+      }
+      return entries & present_[lane];
+    });
+  }
+
+  const Tile& tile_;
+  const Plane* planes_;
+  uint32_t repetition_planes_;
+  uint32_t definition_planes_;
+  LaneWords present_;
+};
+
+}  // namespace parquetry

@@ -1,0 +1,129 @@
+// The second half of the level pre-pass: validity and list offsets.
+#pragma once
+
+#include "levels/bitmap.hpp"
+#include "levels/tile_levels.hpp"
+
+namespace parquetry {
+
+/// The place of each lane's first entry of a set, among the tile's.
+PQ_INLINE LaneWords ranks_of(const LaneWords& entries) {
+  LaneWords ranks = lanes::per_lane([&](uint32_t lane) { return count_bits(entries[lane]); });
+  lanes::exclusive_sum(ranks);
+  return ranks;
+}
+
+struct LevelWriter {
+  static constexpr bool kSharedLevels = false;
+
+  static PQ_INLINE void nulls(const LevelTarget& target, uint64_t slot, bool full, uint32_t bits) {
+    clear_bits(static_cast<uint32_t*>(target.buffer), slot, full, bits);
+  }
+
+  static PQ_INLINE void offset(const LevelTarget& target, uint64_t slot, uint64_t offset) {
+    Offsets{target.buffer, target.large}.set(slot, offset);
+  }
+};
+
+/// Compares with what an earlier leaf wrote. The host has checked that both have as many nulls, so
+/// they agree if each null of this leaf is one of the other's.
+struct LevelChecker {
+  static constexpr bool kSharedLevels = true;
+  bool differs = false;
+
+  PQ_INLINE void nulls(const LevelTarget& target, uint64_t slot, bool /*full*/, uint32_t bits) {
+    for_bitmap_words(
+        static_cast<const uint32_t*>(target.buffer), slot, bits,
+        [&](const uint32_t* word, uint32_t nulls) { differs |= (load(word) & nulls) != 0; });
+  }
+
+  PQ_INLINE void offset(const LevelTarget& target, uint64_t slot, uint64_t offset) {
+    differs |= Offsets{target.buffer, target.large}[slot] != offset;
+  }
+};
+
+/// Gives `sink` the nulls and the list offsets of the tile's selected entries.
+template <class Sink>
+PQ_INLINE void interpret_levels(const Tile& tile, const TileLevels& levels,
+                                const LaneWords& selected, Sink& sink) {
+  LaneWords slots =
+      lanes::per_lane([&](uint32_t lane) { return levels.tallied(0, lane) & selected[lane]; });
+  LaneWords slot_ranks = ranks_of(slots);
+  uint64_t first_slot = tile.before(0);
+  LaneWords above = slots;
+  for (uint32_t level = 1; level <= tile.page.max_definition; ++level) {
+    const Level shape = tile.wave.levels[tile.leaf.first_level + level];
+    const LevelTarget target = tile.wave.level_targets[tile.leaf.first_level + level];
+    const bool wanted = target.buffer != nullptr && shape.shared == Sink::kSharedLevels;
+    const LaneWords reached = lanes::per_lane(
+        [&](uint32_t lane) { return levels.tallied(level, lane) & selected[lane]; });
+    if (shape.repeated) {
+      const LaneWords item_ranks = ranks_of(reached);
+      const uint64_t first_item = tile.before(level);
+      lanes::each([&](uint32_t lane) {
+        if (!wanted) return;
+        // The host checks a fixed-size list's total. It then has the right size in every slot if
+        // none is empty and each starts on a multiple of it.
+        bool misfit = shape.list_size != 0 && (above[lane] & ~reached[lane]) != 0;
+        uint64_t slot = first_slot + slot_ranks[lane];
+        for (uint32_t rest = slots[lane]; rest != 0; rest &= rest - 1) {
+          const uint32_t earlier =
+              item_ranks[lane] + count_bits(reached[lane] & (rest - 1) & ~rest);
+          sink.offset(target, slot++, first_item + earlier);
+          if (shape.list_size != 0) misfit |= (first_item + earlier) % shape.list_size != 0;
+        }
+        if (misfit) tile.wave.faults.raise(tile.page_index, Fault::kFixedListSize);
+      });
+      slots = reached;
+      slot_ranks = item_ranks;
+      first_slot = first_item;
+    } else if (wanted) {
+      lanes::each([&](uint32_t lane) {
+        const uint32_t nulls = slots[lane] & ~reached[lane];
+        if (nulls == 0) return;
+        sink.nulls(target, first_slot + slot_ranks[lane], slots[lane] == ~0U,
+                   compress_bits(nulls, slots[lane]));
+      });
+    }
+    above = reached;
+  }
+}
+
+PQ_INLINE void write_levels(const Tile& tile, const TileLevels& levels, const LaneWords& selected) {
+  if (tile.page.planes() == 0) return;
+  LevelWriter writer;
+  interpret_levels(tile, levels, selected, writer);
+}
+
+/// For each work item on the pre-pass route.
+struct WriteLevels {
+  static constexpr const char* kName = "levels: write";
+  struct Shared {};
+  Wave wave;
+
+  PQ_INLINE void operator()(uint32_t item, Shared& /*shared*/) const {
+    const Tile tile = Tile::of_work(wave, item);
+    if (tile.page.planes() == 0) return;
+    const TileLevels levels = TileLevels::kept(tile);
+    write_levels(tile, levels, levels.selected());
+  }
+};
+
+/// For each work item, after all levels are written: leaves with a common ancestor must agree on
+/// it.
+struct CheckSharedLevels {
+  static constexpr const char* kName = "levels: check shared";
+  using Shared = PlaneBuffer;
+  Wave wave;
+
+  PQ_INLINE void operator()(uint32_t item, Shared& shared) const {
+    const Tile tile = Tile::of_work(wave, item);
+    if (tile.page.planes() == 0 || !wave.levels[tile.leaf.first_level + 1].shared) return;
+    const TileLevels levels = TileLevels::on_route(tile, shared);
+    LevelChecker checker;
+    interpret_levels(tile, levels, levels.selected(), checker);
+    if (lanes::joined_any(checker.differs)) tile.fail(Fault::kSiblingLevels);
+  }
+};
+
+}  // namespace parquetry

@@ -1,0 +1,13 @@
+#include "device/launch.cuh"
+#include "pages/clear_gaps.hpp"
+#include "pages/page_chain.hpp"
+
+namespace parquetry {
+
+PQ_GPU_STAGE(GuessAnchors<PageChains>);
+PQ_GPU_STAGE(WalkSegments<PageChains>);
+PQ_GPU_STAGE(StitchSegments<PageChains>);
+PQ_GPU_STAGE(EmitItems<PageChains>);
+PQ_GPU_STAGE(ClearGaps);
+
+}  // namespace parquetry

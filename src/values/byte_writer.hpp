@@ -1,0 +1,257 @@
+// Writes strings one after another.
+//
+// A source gives a string's bytes as source.pieces(handle, from, count, take), which calls
+// take(offset, bytes, size) for each stretch of the range, the one at offset 0 last.
+#pragma once
+
+#include <type_traits>
+
+#include "lanes/lanes.hpp"
+#include "lanes/loads.hpp"
+
+namespace parquetry {
+
+/// Part of a string.
+struct Slice {
+  uint32_t handle;
+  uint32_t from;
+  uint32_t count;
+  /// Where it goes, after the slices of lower lanes.
+  uint32_t offset;
+};
+
+using Slices = lanes::PerLane<Slice>;
+
+/// All lanes copy one range.
+PQ_INLINE void copy_bytes(uint8_t* target, const uint8_t* source, uint32_t size) {
+  if constexpr (!kGpuForms) {
+    memcpy(target, source, size);
+    return;
+  }
+  constexpr uint32_t kBatch = 4;
+  const uint32_t head = lesser(size, (16 - misalignment(target, 16)) % 16);
+  const uint32_t blocks = (size - head) / 16;
+  const uint32_t tail = head + blocks * 16;
+  auto* aligned = reinterpret_cast<Words<4>*>(target + head);
+  lanes::each([&](uint32_t lane) {
+    if (lane < head) target[lane] = load(source + lane);
+    if (tail + lane < size) target[tail + lane] = load(source + tail + lane);
+    for (uint32_t first = lane; first < blocks; first += kBatch * lanes::kCount) {
+      Words<4> batch[kBatch];
+      PQ_UNROLL
+      for (uint32_t i = 0; i < kBatch; ++i) {
+        load_words(source + head, lesser(first + i * lanes::kCount, blocks - 1) * 4, batch[i].word);
+      }
+      PQ_UNROLL
+      for (uint32_t i = 0; i < kBatch; ++i) {
+        if (first + i * lanes::kCount < blocks) aligned[first + i * lanes::kCount] = batch[i];
+      }
+    }
+  });
+}
+
+/// Each lane lays a short slice into fast memory, from where whole lines go out. Longer slices are
+/// first cut into even parts.
+class StagedWriter {
+  /// An odd number of words, so that the parts of a long slice start in different memory banks.
+  static constexpr uint32_t kPart = 60;
+  static constexpr uint32_t kFlushAt = 1024;
+  static constexpr uint32_t kBlocks = (kFlushAt + kPart * lanes::kCount) / 16 + 1;
+
+ public:
+  struct Shared {
+    Words<4> blocks[kBlocks];
+  };
+
+  PQ_INLINE StagedWriter(uint8_t* target, uint32_t /*size*/, Shared& shared)
+      : shared_(shared),
+        foreign_(misalignment(target, 16)),
+        filled_(foreign_),
+        target_(target - foreign_) {}
+
+  /// The slices hold `size` bytes in all.
+  template <class Source>
+  PQ_INLINE void append(const Source& source, const Slices& slices, uint32_t size) {
+    if (lanes::ballot([&](uint32_t lane) { return slices[lane].count > kPart; }) == 0) {
+      return stage(source, slices, size);
+    }
+    auto first_parts =
+        lanes::per_lane([&](uint32_t lane) { return divide_up(slices[lane].count, kPart); });
+    const uint32_t part_count = lanes::exclusive_sum(first_parts);
+    uint32_t staged = 0;
+    for (uint32_t done = 0; done < part_count; done += lanes::kCount) {
+      const Slices parts = cut_parts(slices, first_parts, done, part_count, staged);
+      const uint32_t added = lanes::sum([&](uint32_t lane) { return parts[lane].count; });
+      stage(source, parts, added);
+      staged += added;
+    }
+  }
+
+  PQ_INLINE void finish() {
+    flush();
+    lanes::each([&](uint32_t lane) {
+      if (lane >= foreign_ && lane < filled_) target_[lane] = bytes()[lane];
+    });
+    lanes::sync();
+  }
+
+ private:
+  [[nodiscard]] PQ_INLINE uint8_t* bytes() const {
+    return reinterpret_cast<uint8_t*>(shared_.blocks);
+  }
+
+  /// Lane i gets part `done` + i.
+  static PQ_INLINE Slices cut_parts(const Slices& slices,
+                                    const lanes::PerLane<uint32_t>& first_parts, uint32_t done,
+                                    uint32_t part_count, uint32_t staged) {
+    auto owners = lanes::per_lane([](uint32_t) { return 0U; });
+    PQ_UNROLL
+    for (uint32_t step = lanes::kCount / 2; step != 0; step /= 2) {
+      const auto firsts =
+          lanes::from_lanes(first_parts, [&](uint32_t lane) { return owners[lane] + step; });
+      lanes::each([&](uint32_t lane) { owners[lane] += firsts[lane] <= done + lane ? step : 0; });
+    }
+    const auto of_owner = [&](auto field) {
+      return lanes::from_lanes(lanes::per_lane(field), [&](uint32_t lane) { return owners[lane]; });
+    };
+    const auto first = of_owner([&](uint32_t lane) { return first_parts[lane]; });
+    const auto handle = of_owner([&](uint32_t lane) { return slices[lane].handle; });
+    const auto from = of_owner([&](uint32_t lane) { return slices[lane].from; });
+    const auto count = of_owner([&](uint32_t lane) { return slices[lane].count; });
+    const auto offset = of_owner([&](uint32_t lane) { return slices[lane].offset; });
+    return lanes::per_lane([&](uint32_t lane) {
+      const uint32_t skipped = (done + lane - first[lane]) * kPart;
+      const uint32_t own = done + lane < part_count ? lesser(kPart, count[lane] - skipped) : 0;
+      return Slice{handle[lane], from[lane] + skipped, own, offset[lane] + skipped - staged};
+    });
+  }
+
+  /// A word belongs to the piece that holds its first byte, and is stored whole. The other pieces
+  /// in it then mend their bytes.
+  template <class Source>
+  PQ_INLINE void stage(const Source& source, const Slices& slices, uint32_t size) {
+    lanes::each([&](uint32_t lane) {
+      const Slice& slice = slices[lane];
+      const uint8_t* lead = nullptr;
+      uint32_t lead_size = 0;
+      source.pieces(slice.handle, slice.from, slice.count,
+                    [&](uint32_t, const uint8_t* piece, uint32_t count) {
+                      lead = piece;
+                      lead_size = count;
+                    });
+      store_words(filled_ + slice.offset, lead, lead_size);
+    });
+    lanes::sync();
+    lanes::each([&](uint32_t lane) {
+      const Slice& slice = slices[lane];
+      const uint32_t place = filled_ + slice.offset;
+      source.pieces(slice.handle, slice.from, slice.count,
+                    [&](uint32_t offset, const uint8_t* piece, uint32_t count) {
+                      if (offset == 0) return store_head(place, piece, count);
+                      for (uint32_t i = 0; i < count; ++i)
+                        bytes()[place + offset + i] = load(piece + i);
+                    });
+    });
+    filled_ += size;
+    if (filled_ >= kFlushAt) flush();
+  }
+
+  PQ_INLINE void store_words(uint32_t place, const uint8_t* piece, uint32_t size) const {
+    const uint32_t head = (0 - place) % 4;
+    if (size <= head) return;
+    const auto words = static_cast<int32_t>(divide_up(size - head, 4U));
+    uint32_t* target = reinterpret_cast<uint32_t*>(shared_.blocks) + divide_up(place, 4U);
+    const uint32_t skew = misalignment(piece + head, 16);
+    const auto* block = reinterpret_cast<const Words<4>*>(piece + head - skew);
+    uint32_t low = 0;
+    PQ_NO_UNROLL
+    for (auto word = -1 - static_cast<int32_t>(skew / 4); word < words; word += 4) {
+      const Words<4> loaded = load(block++);
+      PQ_UNROLL
+      for (int32_t i = 0; i < 4; ++i) {
+        if (static_cast<uint32_t>(word + i) < static_cast<uint32_t>(words)) {
+          target[word + i] = funnel(low, loaded.word[i], skew * 8);
+        }
+        low = loaded.word[i];
+      }
+    }
+  }
+
+  PQ_INLINE void store_head(uint32_t place, const uint8_t* piece, uint32_t size) const {
+    const uint32_t head = lesser(size, (0 - place) % 4);
+    if (head == 0) return;
+    const uint32_t word = load_u32(piece);
+    PQ_UNROLL
+    for (uint32_t i = 0; i < 3; ++i) {
+      if (i < head) bytes()[place + i] = static_cast<uint8_t>(word >> i * 8);
+    }
+  }
+
+  /// Writes the whole blocks, and keeps the rest.
+  PQ_INLINE void flush() {
+    const uint32_t blocks = filled_ / 16;
+    lanes::sync();
+    if (blocks == 0) return;
+    lanes::spread(blocks, [&](uint32_t block) {
+      if (block != 0 || foreign_ == 0)
+        reinterpret_cast<Words<4>*>(target_)[block] = shared_.blocks[block];
+    });
+    if (foreign_ != 0) {
+      lanes::spread(16 - foreign_,
+                    [&](uint32_t i) { target_[foreign_ + i] = bytes()[foreign_ + i]; });
+    }
+    lanes::sync();
+    lanes::once([&] { shared_.blocks[0] = shared_.blocks[blocks]; });
+    lanes::sync();
+    target_ += blocks * 16;
+    filled_ %= 16;
+    foreign_ = 0;
+  }
+
+  Shared& shared_;
+  /// The bytes of the first block that are another writer's.
+  uint32_t foreign_;
+  uint32_t filled_;
+  uint8_t* target_;
+};
+
+/// Copies each piece to its place, which suits a CPU.
+class DirectWriter {
+ public:
+  struct Shared {};
+
+  DirectWriter(uint8_t* target, uint32_t size, Shared& /*shared*/)
+      : target_(target), end_(target + size) {}
+
+  template <class Source>
+  void append(const Source& source, const Slices& slices, uint32_t size) {
+    for (const Slice& slice : slices.all) put(source, slice);
+    target_ += size;
+  }
+
+  void finish() {}
+
+ private:
+  template <class Source>
+  void put(const Source& source, const Slice& slice) const {
+    uint8_t* target = target_ + slice.offset;
+    source.pieces(slice.handle, slice.from, slice.count,
+                  [&](uint32_t offset, const uint8_t* piece, uint32_t count) {
+                    // A copy of fixed size has no branches; the next string overwrites what it
+                    // spills.
+                    if (offset + count == slice.count && count <= kSlackAfter &&
+                        end_ - (target + offset) >= kSlackAfter) {
+                      memcpy(target + offset, piece, kSlackAfter);
+                    } else {
+                      memcpy(target + offset, piece, count);
+                    }
+                  });
+  }
+
+  uint8_t* target_;
+  uint8_t* end_;
+};
+
+using ByteWriter = std::conditional_t<kGpuForms, StagedWriter, DirectWriter>;
+
+}  // namespace parquetry

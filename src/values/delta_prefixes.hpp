@@ -1,0 +1,181 @@
+// DELTA_BYTE_ARRAY: each string is a prefix of the one before, and a suffix.
+//
+// No string waits for another. A string's parent is the nearest earlier one with a shorter prefix:
+// its bytes are its own suffix, before that part of its parent's suffix, and so on. What a tile
+// takes from earlier tiles is its head: the prefix of its first string, which two stages fill in.
+#pragma once
+
+#include "values/delta_lengths.hpp"
+
+namespace parquetry {
+
+PQ_INLINE uint8_t* head_of(const Wave& wave, uint32_t work_item) {
+  return wave.text.heads + (load(wave.text.head_bytes + work_item) - load(wave.text.head_bytes));
+}
+
+PQ_INLINE uint32_t head_size(const Wave& wave, uint32_t work_item) {
+  const uint64_t* sums = wave.text.head_bytes + work_item;
+  return static_cast<uint32_t>(load(sums + 1) - load(sums));
+}
+
+class DeltaPrefixes {
+ public:
+  static constexpr Decoder kId = Decoder::kDeltaPrefixes;
+  static constexpr const char* kName = "values: delta prefixes";
+  static constexpr bool kKnowsTotal = false;
+  static constexpr bool kContiguous = false;
+
+  struct Shared {
+    DeltaWindow<uint32_t>::Shared prefixes;
+    DeltaLengths::Shared suffixes;
+    uint16_t parents[kTileEntries];
+  };
+
+  PQ_INLINE bool open(const Tile& tile, const NzMap& map, Shared& shared) {
+    return open_window(tile, map, DeltaRow::kValues, prefixes_, shared.prefixes) &&
+           suffixes_.open(tile, map, shared.suffixes, DeltaRow::kSuffixes);
+  }
+
+  PQ_INLINE void record(const Tile& tile, const NzMap& map) const {
+    suffixes_.record(tile, map);
+    // A first prefix is checked against the string before it when the head is filled.
+    const uint32_t longest_first = map.first_value == 0 ? 0 : suffixes_.page_characters();
+    bool too_long = false;
+    uint32_t least = ~0U;
+    lanes::spread(map.reach, [&](uint32_t value) {
+      too_long |= prefixes_[value] > (value == 0 ? longest_first : at(value - 1).size);
+      least = lesser(least, prefixes_[value]);
+    });
+    if (lanes::joined_any(too_long)) tile.fail(Fault::kPrefixLength);
+    least = lanes::reduce([&](uint32_t) { return least; },
+                          [](uint32_t a, uint32_t b) { return lesser(a, b); });
+    lanes::once([&] {
+      tile.wave.text.head_bytes[tile.work_item()] = prefixes_[0U];
+      tile.wave.text.least_prefix[tile.work_item()] = least;
+    });
+  }
+
+  PQ_INLINE bool locate(const Tile& tile, const NzMap& map, Shared& shared) {
+    head_ = head_of(tile.wave, tile.work_item());
+    parents_ = shared.parents;
+    for (uint32_t first = 0; first < map.reach; first += lanes::kCount) {
+      lanes::each([&](uint32_t lane) {
+        if (first + lane < map.reach)
+          shared.parents[first + lane] = find_parent(first + lane, first);
+      });
+      lanes::sync();
+    }
+    return suffixes_.locate(tile, map, shared.suffixes);
+  }
+
+  template <class Index>
+  [[nodiscard]] PQ_INLINE StringRef at(Index value) const {
+    return {static_cast<uint32_t>(value), prefixes_[value] + suffixes_.at(value).size};
+  }
+
+  template <class Take>
+  PQ_INLINE void pieces(uint32_t value, uint32_t from, uint32_t count, Take take) const {
+    for (uint32_t end = from + count; end > from; value = parents_[value]) {
+      if (value == kNoParent) return take(0, head_ + from, end - from);
+      const uint32_t prefix = prefixes_[value];
+      if (prefix >= end) continue;
+      const uint32_t start = greater(prefix, from);
+      take(start - from, suffixes_.characters + (suffixes_.at(value).handle + start - prefix),
+           end - start);
+      end = start;
+    }
+  }
+
+  static PQ_INLINE void check(const Tile& /*tile*/) {}
+
+ private:
+  static constexpr uint16_t kNoParent = 0xffff;
+
+  /// Strings before `known` have their parents, which skip those with prefixes no shorter. On the
+  /// host a lane also knows those of the lanes before it.
+  [[nodiscard]] PQ_INLINE uint16_t find_parent(uint32_t value, uint32_t known) const {
+    const uint32_t prefix = prefixes_[value];
+    if (prefix == 0) return kNoParent;
+    auto parent = static_cast<uint16_t>(value - 1);
+    while (parent != kNoParent && prefixes_[uint32_t{parent}] >= prefix) {
+      parent = parent < known || !kGpuForms ? parents_[parent] : parent - 1;
+    }
+    return parent;
+  }
+
+  DeltaWindow<uint32_t> prefixes_;
+  DeltaLengths suffixes_;
+  const uint16_t* parents_ = nullptr;
+  const uint8_t* head_ = nullptr;
+};
+
+/// The nearest work item before `item` with a prefix shorter than `size`. A page's first string has
+/// no prefix, so the search ends there at the latest.
+PQ_INLINE uint32_t earlier_with_shorter_prefix(const Tile& tile, uint32_t item, uint32_t size) {
+  for (;; item -= lanes::kCount) {
+    const uint32_t found = lanes::ballot([&](uint32_t lane) {
+      return lane < item - tile.page.first_work &&
+             tile.wave.text.least_prefix[item - 1 - lane] < size;
+    });
+    if (found != 0) return item - 1 - lowest_bit(found);
+  }
+}
+
+/// For each DELTA_BYTE_ARRAY work item from `first` on: the part of its head that lies in the
+/// suffixes of the tile before.
+struct FillHeads {
+  static constexpr const char* kName = "values: fill heads";
+  struct Shared {
+    MapWords map;
+    DeltaPrefixes::Shared source;
+  };
+  Wave wave;
+  uint32_t first;
+
+  PQ_INLINE void operator()(uint32_t item, Shared& shared) const {
+    const Tile tile = Tile::of_work(wave, first + item);
+    const uint32_t size = head_size(wave, tile.work_item());
+    if (size == 0) return;
+    const Tile earlier =
+        Tile::of_work(wave, earlier_with_shorter_prefix(tile, tile.work_item(), ~0U));
+    const NzMap map = map_stored_values(earlier, shared.map);
+    DeltaPrefixes source;
+    if (!source.open(earlier, map, shared.source) || !source.locate(earlier, map, shared.source))
+      return;
+    if (size > source.at(map.reach - 1).size) {
+      tile.fail(Fault::kPrefixLength);
+      return;
+    }
+    const uint32_t from = lesser(size, wave.text.least_prefix[earlier.work_item()]);
+    uint8_t* head = head_of(wave, tile.work_item()) + from;
+    source.pieces(map.reach - 1, from, size - from,
+                  [&](uint32_t offset, const uint8_t* piece, uint32_t count) {
+                    copy_bytes(head + offset, piece, count);
+                  });
+  }
+};
+
+/// Likewise: the rest of its head, from the parts of earlier heads that FillHeads wrote.
+struct JoinHeads {
+  static constexpr const char* kName = "values: join heads";
+  struct Shared {};
+  Wave wave;
+  uint32_t first;
+
+  PQ_INLINE void operator()(uint32_t item, Shared& /*shared*/) const {
+    const Tile tile = Tile::of_work(wave, first + item);
+    const uint32_t* least = wave.text.least_prefix;
+    uint32_t missing = head_size(wave, tile.work_item());
+    if (missing == 0) return;
+    uint32_t writer = earlier_with_shorter_prefix(tile, tile.work_item(), ~0U);
+    for (missing = lesser(missing, least[writer]); missing != 0; missing = least[writer]) {
+      writer = earlier_with_shorter_prefix(tile, writer, missing);
+      uint32_t holder = writer + 1;
+      while (least[holder] == ~0U) ++holder;
+      copy_bytes(head_of(wave, tile.work_item()) + least[writer],
+                 head_of(wave, holder) + least[writer], missing - least[writer]);
+    }
+  }
+};
+
+}  // namespace parquetry

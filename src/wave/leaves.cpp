@@ -1,0 +1,42 @@
+#include "wave/leaves.hpp"
+
+namespace parquetry {
+namespace {
+
+/// `path` has the levels down to the field's parent, and leaves with them marked as shared.
+void add_leaves(const Field& field, Nesting nesting, std::vector<Level>& path, Leaves& table) {
+  const size_t parent_levels = path.size();
+  const uint8_t lists = path.back().repetition;
+  path.resize(field.definition + size_t{1}, Level{0, lists});
+  if (is_list(field)) {
+    const uint32_t size = field.layout == Layout::kFixedList ? field.list_size : 0;
+    path.push_back({size, static_cast<uint8_t>(lists + 1), true});
+  }
+  const Nesting inside = is_list(field) ? Nesting::kList : std::max(nesting, Nesting::kStruct);
+  for (const Field& child : field.children) add_leaves(child, inside, path, table);
+
+  if (field.children.empty()) {
+    uint8_t slot_level = field.definition;
+    while (slot_level != 0 && !path[slot_level].repeated) --slot_level;
+    table.leaves.push_back({field.leaf, field.layout, nesting, field.definition, lists, slot_level,
+                            field.index_format != 0, static_cast<uint32_t>(table.levels.size())});
+    table.levels.insert(table.levels.end(), path.begin(), path.end());
+    table.columns.push_back(field.column);
+    table.any_levels |= field.definition != 0;
+    table.any_lists |= lists != 0;
+    table.any_shared_levels |= field.definition != 0 && path[1].shared;
+    for (Level& level : path) level.shared = true;
+  }
+  path.resize(parent_levels);
+}
+
+}  // namespace
+
+Leaves::Leaves(const Schema& schema) {
+  leaves.reserve(schema.fields.size());
+  levels.reserve(2 * schema.fields.size());
+  std::vector<Level> path(1);
+  for (const Field& field : schema.fields) add_leaves(field, Nesting::kFlat, path, *this);
+}
+
+}  // namespace parquetry

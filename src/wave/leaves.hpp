@@ -1,0 +1,28 @@
+// A schema as the device needs it: a flat table of leaves, and one of their levels.
+#pragma once
+
+#include <vector>
+
+#include "wave/wave.hpp"
+
+namespace parquetry {
+
+struct Leaves {
+  explicit Leaves(const Schema& schema);
+
+  /// Depth first.
+  std::vector<Leaf> leaves;
+  std::vector<Level> levels;
+  /// Each leaf's index among the file's columns.
+  std::vector<uint32_t> columns;
+
+  bool any_levels = false;
+  bool any_lists = false;
+  bool any_shared_levels = false;
+};
+
+inline bool is_list(const Field& field) {
+  return field.layout == Layout::kList || field.layout == Layout::kFixedList;
+}
+
+}  // namespace parquetry
