@@ -1,0 +1,164 @@
+// Finds where each segment's first element starts, in the input and in the output.
+//
+// Stretches of windows are walked side by side from guessed starts. One group for each page then
+// checks every window's entry against the exit of the one before, and redoes those that differ.
+#pragma once
+
+#include "decompress/chain/window.hpp"
+#include "decompress/decompress.hpp"
+
+namespace parquetry::chain {
+
+inline constexpr uint32_t kStretchWindows = 16;
+
+PQ_INLINE uint32_t window_count(uint32_t stored_size) {
+  return divide_up(stored_size, kWindowSize);
+}
+
+/// Guessing is no use in a short page, nor in one that is nearly all long literals.
+PQ_INLINE bool is_worth_guessing(const CompressedPage& page) {
+  const uint32_t stored = page.stored.size;
+  const uint32_t change = greater(stored, page.target_size) - lesser(stored, page.target_size);
+  return window_count(stored) > kStretchWindows && change > stored / 128;
+}
+
+/// The scratch of all pages.
+struct Index {
+  const CompressedPage* pages = nullptr;
+  const uint32_t* first_windows = nullptr;
+  Window* windows = nullptr;
+  Step* segments = nullptr;
+  uint32_t* settled = nullptr;  ///< for each page, whether its chain is whole and gives its size
+
+  [[nodiscard]] PQ_INLINE Bytes bytes(uint32_t page) const {
+    return {pages[page].stored.data, pages[page].stored.size};
+  }
+
+  [[nodiscard]] PQ_INLINE PageIndex of(uint32_t page) const {
+    const size_t first = load(first_windows + page);
+    return {windows + first, segments + first * lanes::kCount};
+  }
+};
+
+struct Stretch {
+  uint32_t page = 0;
+  uint32_t first_window = 0;
+};
+
+template <class Format>
+struct GuessChains {
+  static constexpr const char* kName = "guess chains";
+  static constexpr uint32_t kResidentThreads = 1024;
+  using Shared = WalkMemory;
+
+  Index index;
+  const Stretch* stretches;
+
+  PQ_INLINE void operator()(uint32_t item, Shared& shared) const {
+    const Stretch stretch = stretches[item];
+    const Bytes bytes = index.bytes(stretch.page);
+    const PageIndex own = index.of(stretch.page);
+    const uint32_t first = stretch.first_window;
+    const uint32_t end = lesser(first + kStretchWindows, window_count(bytes.size));
+    // A chain from any byte soon joins the true one, so start a window early.
+    const uint32_t lead_in = first == 0 ? 0 : first - 1;
+    uint32_t at = first == 0 ? Format::header(bytes).size : lead_in * kWindowSize;
+    for (uint32_t window = lead_in; window < end; ++window) {
+      lanes::each([&](uint32_t lane) {
+        prefetch(bytes.data + lesser((window + 1) * kWindowSize + lane * kSegmentSize, bytes.size));
+      });
+      WindowWalk<Format> walk(bytes, window, shared);
+      Window found{.passage = {at, at, 0}};
+      if (at < lesser((window + 1) * kWindowSize, bytes.size)) found = walk.guess(at);
+      if (window >= first) walk.save(found, own);
+      at = found.passage.exit;
+    }
+  }
+};
+
+template <class Format>
+struct SettleChains {
+  static constexpr const char* kName = "settle chains";
+  static constexpr uint32_t kResidentThreads = 1024;
+  using Shared = WalkMemory;
+
+  Index index;
+  FaultSink faults;
+
+  PQ_INLINE void operator()(uint32_t item, Shared& shared) const {
+    const CompressedPage page = index.pages[item];
+    const Fault fault = settle(page, index.of(item), shared);
+    lanes::once([&] {
+      index.settled[item] = fault == Fault::kNone;
+      if (fault != Fault::kNone) faults.raise(page.stored.page, fault);
+    });
+  }
+
+ private:
+  /// How far the true chain is known.
+  struct Front {
+    uint32_t window = 0;
+    uint32_t at = 0;
+    uint64_t output = 0;
+  };
+
+  static PQ_INLINE Fault settle(const CompressedPage& page, const PageIndex& own, Shared& shared) {
+    const Bytes bytes{page.stored.data, page.stored.size};
+    const Header header = Format::header(bytes);
+    if (header.size == kNowhere) return Fault::kCompressedStream;
+    if (header.output_size != kNowhere && header.output_size != page.target_size) {
+      return Fault::kDecompressedSize;
+    }
+    const uint32_t windows = window_count(bytes.size);
+    const bool guessed = is_worth_guessing(page);
+    Front front{.at = header.size};
+    while (front.window < windows) {
+      const uint32_t reached = front.at == bytes.size ? windows : front.at / kWindowSize;
+      if (reached > front.window) {
+        pass_over(reached, own, front);
+      } else if (!guessed || !accept_guesses(windows, own, front)) {
+        WindowWalk<Format> walk(bytes, front.window, shared);
+        Window found = walk.follow(front.at);
+        if (found.passage.exit > bytes.size) return Fault::kCompressedStream;
+        found.start = static_cast<uint32_t>(front.output);
+        walk.save(found, own);
+        front = {front.window + 1, found.passage.exit, front.output + found.passage.output};
+      }
+    }
+    return front.output == page.target_size ? Fault::kNone : Fault::kDecompressedSize;
+  }
+
+  /// Marks the windows up to `reached`, in which no element starts.
+  static PQ_INLINE void pass_over(uint32_t reached, const PageIndex& own, Front& front) {
+    lanes::spread(reached - front.window, [&](uint32_t i) {
+      own.windows[front.window + i].passage.entry = kNowhere;
+      own.windows[front.window + i].start = static_cast<uint32_t>(front.output);
+    });
+    front.window = reached;
+  }
+
+  /// Takes the next windows for as long as their guesses are right. False if the first is wrong.
+  static PQ_INLINE bool accept_guesses(uint32_t windows, const PageIndex& own, Front& front) {
+    const auto passages = lanes::per_lane([&](uint32_t lane) {
+      return front.window + lane < windows ? own.windows[front.window + lane].passage : Passage{};
+    });
+    const auto exits = lanes::per_lane([&](uint32_t lane) { return passages[lane].exit; });
+    const auto entries = lanes::shifted_up(exits, front.at);
+    const uint32_t wrong =
+        lanes::ballot([&](uint32_t lane) { return passages[lane].entry != entries[lane]; });
+    const uint32_t right = wrong == 0 ? lanes::kCount : lowest_bit(wrong);
+    if (right == 0) return false;
+    // A guess has no far-reaching element, so these sums are small.
+    auto starts =
+        lanes::per_lane([&](uint32_t lane) { return lane < right ? passages[lane].output : 0; });
+    const uint32_t output = lanes::exclusive_sum(starts);
+    lanes::each([&](uint32_t lane) {
+      if (lane >= right) return;
+      own.windows[front.window + lane].start = static_cast<uint32_t>(front.output) + starts[lane];
+    });
+    front = {front.window + right, lanes::from_lane(exits, right - 1), front.output + output};
+    return true;
+  }
+};
+
+}  // namespace parquetry::chain

@@ -1,0 +1,245 @@
+// Turns literals and copies into bytes, for any codec.
+//
+// A team takes a tile. It finds each byte's origin, and follows origins inside the tile until all
+// are literals or lie in earlier tiles. Only then does it wait for those tiles, and fetch.
+//
+// A codec gives a Source:
+//   struct Cursor;  // where a tile's runs are found
+//   bool locate(uint32_t page, Tile&, Cursor&) const;  // sets the literals; false for a bad page
+//   void write_runs(const Tile&, const Cursor&, Runs&) const;  // by the whole team
+#pragma once
+
+#include "decompress/copies/move_bytes.hpp"
+#include "decompress/copies/tile.hpp"
+#include "decompress/decompress.hpp"
+
+namespace parquetry::copies {
+
+/// The order of the tiles: every page's first, then every page's second, and so on. A tile thus
+/// seldom finds those before it unfinished. Pages are ranked from the longest down.
+struct Schedule {
+  const uint32_t* page_of_rank = nullptr;
+  const uint32_t* round_starts = nullptr;  ///< the item of the longest page's n-th tile
+  uint32_t rounds = 0;
+  uint32_t* finished = nullptr;  ///< a flag for each item
+};
+
+template <class Source>
+struct alignas(16) LocatedTile {
+  Tile tile;
+  typename Source::Cursor cursor;
+};
+
+template <class Source>
+struct LocateTiles {
+  static constexpr const char* kName = "locate tiles";
+
+  Source source;
+  const CompressedPage* pages;
+  Schedule schedule;
+  LocatedTile<Source>* tiles;
+
+  PQ_INLINE void operator()(uint32_t item) const {
+    const uint32_t round = last_at_most(
+        schedule.rounds, item, [&](uint32_t i) { return load(schedule.round_starts + i); });
+    const uint32_t rank = item - load(schedule.round_starts + round);
+    const uint32_t index = load(schedule.page_of_rank + rank);
+    const CompressedPage& page = pages[index];
+    const uint32_t start = round * kTileSize;
+    LocatedTile<Source> located{{.output = page.target,
+                                 .start = start,
+                                 .size = lesser(kTileSize, page.target_size - start),
+                                 .page = page.stored.page,
+                                 .rank = rank}};
+    located.tile.located = source.locate(index, located.tile, located.cursor);
+    tiles[item] = located;
+    schedule.finished[item] = 0;
+  }
+};
+
+template <class Source>
+struct ResolveTiles {
+  static constexpr const char* kName = "resolve copies";
+  static constexpr uint32_t kThreads = kTeamSize;
+  static constexpr uint32_t kResidentThreads = 1536;
+  /// How many bytes a thread has under way at once.
+  static constexpr uint32_t kFollowedBytes = 2;
+  static constexpr uint32_t kFetchedBytes = 16;
+
+  struct Shared {
+    Runs runs;
+    uint32_t rows_with_starts[Runs::kRows / 32];
+    Origin row_origins[Runs::kRows];  ///< what the run that enters a row gives its first byte
+  };
+
+  Source source;
+  Schedule schedule;
+  const LocatedTile<Source>* tiles;
+  FaultSink faults;
+
+  PQ_INLINE void operator()(uint32_t item, Shared& shared) const {
+    const LocatedTile<Source> located = tiles[item];
+    const Tile& tile = located.tile;
+    if (tile.literal_run != kNowhere) {
+      TileTeam::spread(kThreads, [&](uint32_t thread) {
+        move_bytes<kThreads>(tile.output + tile.start, tile.literals + tile.literal_run, tile.size,
+                             thread);
+      });
+    } else if (!tile.located || !resolve(tile, located.cursor, shared)) {
+      // So that what later stages make of a bad page doesn't vary.
+      TileTeam::spread(tile.size, [&](uint32_t i) { tile.output[tile.start + i] = 0; });
+    }
+    TileTeam::sync();
+    TileTeam::once([&] { publish(schedule.finished + item); });
+  }
+
+ private:
+  PQ_INLINE bool resolve(const Tile& tile, const typename Source::Cursor& cursor,
+                         Shared& shared) const {
+    Runs& runs = shared.runs;
+    TileTeam::spread(Runs::kRows, [&](uint32_t row) { runs.starts[row] = 0; });
+    TileTeam::once([&] {
+      runs.earliest_tile = tile.start / kTileSize;
+      runs.failed = 0;
+    });
+    TileTeam::sync();
+    source.write_runs(tile, cursor, runs);
+    TileTeam::sync();
+    if (runs.failed != 0) {
+      TileTeam::once([&] { faults.raise(tile.page, Fault::kCompressedStream); });
+      return false;
+    }
+    // The last run goes on past a short tile's end, which does no harm until the fetch.
+    const uint32_t size = round_up(tile.size, 32U * kFollowedBytes);
+    find_row_origins(size, shared);
+    TileTeam::sync();
+    fill_origins(size, shared);
+    TileTeam::sync();
+    follow_origins(size, runs);
+    await_sources(tile, runs.earliest_tile);
+    TileTeam::sync();
+    fetch(tile, runs);
+    return true;
+  }
+
+  static PQ_INLINE uint32_t highest_bit(uint32_t word) { return bit_width(word) - 1; }
+
+  static PQ_INLINE void find_row_origins(uint32_t size, Shared& shared) {
+    const Runs& runs = shared.runs;
+    TileTeam::spread_over_groups(Runs::kRows / 32, [&](uint32_t word) {
+      const uint32_t rows =
+          lanes::ballot([&](uint32_t lane) { return runs.starts[word * 32 + lane] != 0; });
+      lanes::once([&] { shared.rows_with_starts[word] = rows; });
+    });
+    TileTeam::sync();
+    TileTeam::spread(size / 32, [&](uint32_t row) {
+      if (row == 0) return;  // a run starts at the tile's first byte
+      uint32_t word = row / 32;
+      uint32_t rows = shared.rows_with_starts[word] & low_bits(row % 32);
+      while (rows == 0) rows = shared.rows_with_starts[--word];
+      const uint32_t earlier = word * 32 + highest_bit(rows);
+      const uint32_t start = earlier * 32 + highest_bit(runs.starts[earlier]);
+      shared.row_origins[row] = advanced(runs.origins[start], row * 32 - start);
+    });
+  }
+
+  static PQ_INLINE Origin advanced(Origin origin, uint32_t bytes) {
+    return static_cast<Origin>(static_cast<uint32_t>(origin) + bytes);
+  }
+
+  /// Gives every byte its origin, four bytes to a thread. Those that start runs keep theirs.
+  static PQ_INLINE void fill_origins(uint32_t size, Shared& shared) {
+    Runs& runs = shared.runs;
+    TileTeam::spread(size / 4, [&](uint32_t index) {
+      const uint32_t row = index / 8;
+      const uint32_t column = index % 8 * 4;
+      const uint32_t starts = runs.starts[row];
+      const uint32_t before = starts & low_bits(column + 1);
+      const uint32_t start = before == 0 ? 0 : highest_bit(before);
+      const Origin* first =
+          before == 0 ? &shared.row_origins[row] : &runs.origins[row * 32 + start];
+      auto* own = reinterpret_cast<uint8_t*>(runs.origins + index * 4);
+      Quad quad;
+      std::memcpy(&quad, __builtin_assume_aligned(own, sizeof(Quad)), sizeof(Quad));
+      quad.word[0] = advanced(*first, column - start);
+      PQ_UNROLL
+      for (uint32_t i = 1; i < 4; ++i) {
+        if ((starts >> column >> i & 1) == 0) quad.word[i] = quad.word[i - 1] + 1;
+      }
+      store_quad(own, quad);
+    });
+  }
+
+  /// The first of kBytes bytes, 32 apart, that thread `index` takes. A group's are consecutive.
+  template <uint32_t kBytes>
+  static PQ_INLINE uint32_t first_byte(uint32_t index) {
+    return index / 32 * 32 * kBytes + index % 32;
+  }
+
+  static PQ_INLINE bool is_inside(Origin origin) {
+    return static_cast<uint32_t>(origin) >= 0 - kTileSize;
+  }
+
+  /// Pointer doubling without barriers. Whatever a thread reads in another's cell, old or new, is
+  /// an origin of the same byte; and as threads go from front to back, most cells read are final.
+  static PQ_INLINE void follow_origins(uint32_t size, Runs& runs) {
+    constexpr uint32_t kBytes = kFollowedBytes;
+    volatile Origin* origins = runs.origins;
+    TileTeam::spread(size / kBytes, [&](uint32_t index) {
+      const uint32_t first = first_byte<kBytes>(index);
+      Origin own[kBytes];
+      PQ_UNROLL
+      for (uint32_t i = 0; i < kBytes; ++i) {
+        own[i] = origins[first + i * 32];
+      }
+      for (;;) {
+        bool inside[kBytes];
+        bool any = false;
+        PQ_UNROLL
+        for (uint32_t i = 0; i < kBytes; ++i) any |= inside[i] = is_inside(own[i]);
+        if (!any) break;
+        PQ_UNROLL
+        for (uint32_t i = 0; i < kBytes; ++i) {
+          if (inside[i]) own[i] = (origins + kTileSize)[own[i]];
+        }
+        PQ_UNROLL
+        for (uint32_t i = 0; i < kBytes; ++i) {
+          if (inside[i]) origins[first + i * 32] = own[i];
+        }
+      }
+    });
+  }
+
+  PQ_INLINE void await_sources(const Tile& tile, uint32_t earliest) const {
+    TileTeam::spread(tile.start / kTileSize - earliest, [&](uint32_t i) {
+      await(schedule.finished + load(schedule.round_starts + earliest + i) + tile.rank);
+    });
+  }
+
+  static PQ_INLINE void fetch(const Tile& tile, const Runs& runs) {
+    constexpr uint32_t kBytes = kFetchedBytes;
+    // What an origin's 32 bits are added to.
+    const auto literals = reinterpret_cast<uintptr_t>(tile.literals);
+    const uintptr_t behind =
+        reinterpret_cast<uintptr_t>(tile.output) + tile.start + kTileSize - (uintptr_t{1} << 32);
+    const auto fetch_byte = [&](uint32_t at) {
+      const Origin origin = runs.origins[at];
+      return load_published((origin < 0 ? behind : literals) + static_cast<uint32_t>(origin));
+    };
+    uint8_t* output = tile.output + tile.start;
+    const uint32_t whole = tile.size / (32 * kBytes) * (32 * kBytes);
+    TileTeam::spread(whole / kBytes, [&](uint32_t index) {
+      const uint32_t first = first_byte<kBytes>(index);
+      uint32_t bytes[kBytes];
+      PQ_UNROLL
+      for (uint32_t i = 0; i < kBytes; ++i) bytes[i] = fetch_byte(first + i * 32);
+      uint8_t* own = output + first;
+      PQ_UNROLL
+      for (size_t i = 0; i < kBytes; ++i) own[i * 32] = bytes[i];
+    });
+    TileTeam::spread(tile.size - whole,
+                     [&](uint32_t i) { output[whole + i] = fetch_byte(whole + i); });
+  }
+};
+
+}  // namespace parquetry::copies

@@ -1,0 +1,17 @@
+// The host's side of decompressing ZSTD: nine launches and one wait for each wave of pages.
+#pragma once
+
+#include <span>
+
+#include "decompress/decompress.hpp"
+
+namespace parquetry::zstd {
+
+/// Enough for ordinary pages to go in one wave, up to a size that fills a GPU.
+uint64_t scratch_budget(std::span<const CompressedPage> pages);
+
+/// Works in waves of at most `budget` bytes of scratch, or of one page that needs more.
+void decompress(Device& device, std::span<const CompressedPage> pages, FaultSink faults,
+                uint64_t budget);
+
+}  // namespace parquetry::zstd

@@ -1,0 +1,137 @@
+// Runs our own decompressors and the reference libraries on the same pages.
+#pragma once
+
+#include <gtest/gtest.h>
+#include <lz4.h>
+#include <lz4hc.h>
+#include <snappy.h>
+
+#include <functional>
+#include <optional>
+
+#include "decompress/in_lanes.hpp"
+#include "each_device.hpp"
+#include "lanes/loads.hpp"
+#include "lz_scripts.hpp"
+
+namespace parquetry::test {
+
+struct Page {
+  Codec codec;
+  std::string stream;
+  size_t size;
+};
+
+inline Page snappy_page(const std::string& plain) {
+  Page page{Codec::kSnappy, {}, plain.size()};
+  snappy::Compress(plain.data(), plain.size(), &page.stream);
+  return page;
+}
+
+/// Level 0 is the fast compressor.
+inline Page lz4_page(const std::string& plain, int level = 0) {
+  const int size = static_cast<int>(plain.size());
+  const int room = LZ4_compressBound(size);
+  std::string stream(room, 0);
+  stream.resize(level == 0 ? LZ4_compress_default(plain.data(), stream.data(), size, room)
+                           : LZ4_compress_HC(plain.data(), stream.data(), size, room, level));
+  return {Codec::kLz4Raw, stream, plain.size()};
+}
+
+/// With `block_size`, the frame is streamed in such blocks, and doesn't state its size.
+inline Page zstd_page(const std::string& plain, const ZstdSettings& settings = {},
+                      size_t block_size = std::string::npos) {
+  const auto context = zstd_context(settings);
+  std::string stream(ZSTD_compressBound(plain.size()) + plain.size() / block_size * 8 + 64, 0);
+  ZSTD_outBuffer output{stream.data(), stream.size(), 0};
+  size_t at = 0;
+  do {
+    ZSTD_inBuffer input{plain.data() + at, std::min(block_size, plain.size() - at), 0};
+    at += input.size;
+    checked_zstd(ZSTD_compressStream2(context.get(), &output, &input,
+                                      at == plain.size() ? ZSTD_e_end : ZSTD_e_flush));
+  } while (at < plain.size());
+  stream.resize(output.pos);
+  return {Codec::kZstd, stream, plain.size()};
+}
+
+/// What the codec's own library makes of a page, if it takes it.
+inline std::optional<std::string> by_library(const Page& page) {
+  const std::string& stream = page.stream;
+  std::string plain(page.size, 0);
+  size_t size = 0;
+  if (page.codec == Codec::kZstd) {
+    size = ZSTD_decompress(plain.data(), plain.size(), stream.data(), stream.size());
+  } else if (page.codec == Codec::kLz4Raw) {
+    size = LZ4_decompress_safe(stream.data(), plain.data(), static_cast<int>(stream.size()),
+                               static_cast<int>(plain.size()));
+  } else if (!snappy::GetUncompressedLength(stream.data(), stream.size(), &size) ||
+             size != page.size ||
+             !snappy::RawUncompress(stream.data(), stream.size(), plain.data())) {
+    return std::nullopt;
+  }
+  return size == page.size ? std::optional(plain) : std::nullopt;
+}
+
+class LaneCodecs : public EachDevice {
+ protected:
+  using Decompress = std::function<void(Device&, std::span<const CompressedPage>, FaultSink)>;
+
+  struct Outcome {
+    std::vector<std::string> plains;
+    Fault fault = Fault::kNone;
+    uint64_t faulty_page = 0;
+  };
+
+  /// Each buffer is allocated alone and with no more slack than is promised, for the sanitizers.
+  Outcome run(const std::vector<Page>& pages, const Decompress& decompress = decompress_in_lanes) {
+    std::vector<Memory> buffers;
+    std::vector<CompressedPage> placed;
+    for (const Page& page : pages) {
+      const std::string before(kSlackBefore + calls_++ % 16, '\xff');
+      const std::string padded = before + page.stream + std::string(kSlackAfter, '\xff');
+      uint8_t* stored = buffers.emplace_back(device->allocate(padded.size())).get();
+      device->upload(stored, padded.data(), padded.size());
+      uint8_t* target = buffers.emplace_back(device->allocate(page.size + kSlackAfter)).get();
+      device->fill(target, 0xa5, page.size + kSlackAfter);
+      placed.push_back({{stored + before.size(), 0, static_cast<uint32_t>(page.stream.size()),
+                         static_cast<uint32_t>(placed.size())},
+                        target,
+                        static_cast<uint32_t>(page.size),
+                        page.codec});
+    }
+    const DeviceArray<uint64_t> faults(*device, std::vector{FaultSink::kClear});
+    decompress(*device, placed, {faults.data()});
+    const uint64_t word = faults.download(*device)[0];
+    Outcome outcome;
+    if (word != FaultSink::kClear) outcome = {{}, static_cast<Fault>(word & 0xff), word >> 8};
+    for (const CompressedPage& page : placed) {
+      std::string& plain = outcome.plains.emplace_back(page.target_size + kSlackAfter, 0);
+      device->download(plain.data(), page.target, plain.size());
+      EXPECT_EQ(plain.substr(page.target_size), std::string(kSlackAfter, '\xa5'));
+      plain.resize(page.target_size);
+    }
+    return outcome;
+  }
+
+  void expect_like_libraries(const std::vector<Page>& pages,
+                             const Decompress& decompress = decompress_in_lanes) {
+    const Outcome outcome = run(pages, decompress);
+    ASSERT_EQ(outcome.fault, Fault::kNone) << "in page " << outcome.faulty_page;
+    for (size_t i = 0; i < pages.size(); ++i) {
+      const auto expected = by_library(pages[i]);
+      ASSERT_TRUE(expected) << "the library refuses page " << i;
+      const auto differs = std::ranges::mismatch(*expected, outcome.plains[i]).in1;
+      ASSERT_EQ(differs - expected->begin(), expected->size()) << "first wrong byte of page " << i;
+    }
+  }
+
+  Fault fault_of(const Page& page) { return run({page}).fault; }
+
+  Random random_{1};
+
+ private:
+  uint32_t calls_ = 0;
+};
+
+}  // namespace parquetry::test

@@ -1,0 +1,355 @@
+#include "lane_codecs.hpp"
+
+#include <cmath>
+#include <set>
+
+#include "decompress/zstd/decompress.hpp"
+#include "decompress/zstd/headers.hpp"
+
+namespace parquetry::test {
+namespace {
+
+using namespace std::string_literals;
+
+constexpr int kDataKinds = 9;
+
+std::string next_piece(Random& random, int kind, const std::string& so_far) {
+  std::string piece;
+  switch (kind) {
+    case 0:
+      return random_bytes(random, 100);
+    case 1:
+      return std::string(100, 0);
+    case 2:  // few symbols and no long matches
+      return random_bytes(random, 100, 11);
+    case 3:  // ascending integers
+      append_number(piece, so_far.size() / 2, 8);
+      return piece;
+    case 4:
+      append_number(piece, random() % 2'000'000, 8);
+      return piece;
+    case 5: {  // words with Zipf's frequencies
+      const auto rank = static_cast<uint32_t>(std::pow(3000.0, random() / 4294967296.0));
+      return std::to_string(rank * 2654435761U).substr(rank % 6) + ' ';
+    }
+    case 6:
+      return std::string(between(random, 1, 3000), static_cast<char>(random()));
+    case 7:  // long literals between long matches
+      return random_bytes(random, between(random, 0, 5000)) +
+             so_far.substr(random() % (so_far.size() + 1), between(random, 0, 700));
+    default:  // skewed symbols, for the longest Huffman codes
+      return {static_cast<char>(std::countr_zero(random() | 1U << 20) * 8 + random() % 8)};
+  }
+}
+
+std::string make_data(Random& random, int kind, size_t size) {
+  std::string data;
+  while (data.size() < size) data += next_piece(random, kind, data);
+  data.resize(size);
+  return data;
+}
+
+std::string mixed_data(Random& random, size_t size) {
+  std::string data;
+  while (data.size() < size) {
+    data += make_data(random, static_cast<int>(random() % kDataKinds), 1 + random() % (size / 6));
+  }
+  return data;
+}
+
+std::vector<Page> in_each_codec(const std::string& plain) {
+  return {snappy_page(plain), lz4_page(plain), zstd_page(plain)};
+}
+
+/// The script gets the last literals that LZ4 demands.
+std::vector<Page> in_each_codec(Script script) {
+  script.literals("twelve bytes");
+  const size_t size = script.plain.size();
+  return {{Codec::kSnappy, write_snappy(script), size},
+          {Codec::kSnappy, write_snappy(script, true), size},
+          {Codec::kLz4Raw, write_lz4(script), size},
+          {Codec::kZstd, write_zstd(script), size}};
+}
+
+/// A length whose logarithm is spread evenly.
+uint32_t any_scale(Random& random, uint32_t most_bits) {
+  return random() % (1U << between(random, 0, most_bits));
+}
+
+TEST_P(LaneCodecs, ReadEveryKindOfDataAtSizesAroundTheirUnits) {
+  std::vector<Page> pages;
+  for (int kind = 0; kind < kDataKinds; ++kind) {
+    for (const size_t size : {1, 2, 13, 31, 33, 255, 1023, 1024, 1025, 8191, 8192, 8193, 16385,
+                              65536, 131072, 131073, 400'000}) {
+      std::ranges::move(in_each_codec(make_data(random_, kind, size)), std::back_inserter(pages));
+    }
+  }
+  expect_like_libraries(pages);
+}
+
+TEST_P(LaneCodecs, ReadLongPagesOfMixedData) {
+  const std::string plain = mixed_data(random_, 5'000'000);
+  expect_like_libraries(in_each_codec(plain));
+  expect_like_libraries({lz4_page(plain.substr(0, 1'000'000), 6)});
+}
+
+TEST_P(LaneCodecs, ReadLiteralsAndCopiesOfEveryScale) {
+  for (const uint32_t bits : {2, 5, 9, 13, 18}) {
+    Script script;
+    script.literals("a");
+    while (script.plain.size() < 600'000) {
+      script.literals(random_bytes(random_, any_scale(random_, bits)));
+      const auto reach = std::min<uint32_t>(script.plain.size(), 0xffff);
+      script.copy(4 + any_scale(random_, bits), 1 + any_scale(random_, 17) % reach);
+    }
+    expect_like_libraries(in_each_codec(script));
+  }
+}
+
+TEST_P(LaneCodecs, ReadCopiesThatEachDependOnTheLast) {
+  for (const uint32_t offset : {1, 3, 32, 129, 8191, 8192, 8193, 0xffff}) {
+    Script short_copies;
+    short_copies.literals(random_bytes(random_, offset));
+    Script one_copy = short_copies;
+    while (short_copies.plain.size() < 200'000) short_copies.copy(4, offset);
+    expect_like_libraries(in_each_codec(short_copies));
+    expect_like_libraries(in_each_codec(one_copy.copy(300'000, offset)));
+  }
+}
+
+TEST_P(LaneCodecs, ReadChainsThatAGuessNeverJoins) {
+  // Such literals are themselves a chain, which steps over the true elements.
+  for (const char filler : {'\x08', '\x10', '\xf0', '\xff'}) {
+    for (const uint32_t length : {1, 2, 57, 300}) {
+      Script script;
+      script.literals(std::string(9, filler));
+      while (script.plain.size() < 120'000) script.literals(std::string(length, filler)).copy(7, 8);
+      expect_like_libraries(in_each_codec(script));
+    }
+  }
+  const std::string text = make_data(random_, 5, 200'000);
+  for (const Page& inner : {snappy_page(text), lz4_page(text)}) {
+    expect_like_libraries(in_each_codec(Script().literals(inner.stream).copy(50'000, 9)));
+  }
+}
+
+TEST_P(LaneCodecs, ReadCopiesFromFarBack) {
+  Script script;
+  script.literals(random_bytes(random_, 2'000'000));
+  for (int i = 0; i < 20'000; ++i) {
+    script.copy(between(random_, 4, 90), between(random_, 1, script.plain.size()));
+  }
+  const size_t size = script.plain.size();
+  expect_like_libraries(
+      {{Codec::kSnappy, write_snappy(script), size}, {Codec::kZstd, write_zstd(script), size}});
+}
+
+TEST_P(LaneCodecs, ReadSnappyWithAnElementForEachByte) {
+  Script script;
+  script.literals("ab");
+  while (script.plain.size() < 60'000) script.literals(random_bytes(random_, 1)).copy(1, 2);
+  expect_like_libraries({{Codec::kSnappy, write_snappy(script), script.plain.size()},
+                         {Codec::kSnappy, write_snappy(script, true), script.plain.size()}});
+}
+
+TEST_P(LaneCodecs, ReadZstdRepeatedOffsetsAcrossBlocks) {
+  for (const uint32_t new_offset_odds : {4, 100'000}) {
+    Script script;
+    script.literals(random_bytes(random_, 60'000));
+    script.copy(3, 50'000).copy(3, 40'000).copy(3, 55'000);
+    std::array<uint32_t, 3> recent{55'000, 40'000, 50'000};
+    while (script.plain.size() < 700'000) {
+      const uint32_t choice = random_() % 4;
+      const uint32_t offset = random_() % new_offset_odds == 0 ? between(random_, 1000, 60'000)
+                              : choice < 3                     ? recent.at(choice)
+                                                               : recent[0] - 1;
+      if (random_() % 8 == 0) script.literals("x");
+      script.copy(3, offset);
+      if (offset != recent[0]) recent = {offset, recent[0], recent[offset == recent[1] ? 2 : 1]};
+    }
+    expect_like_libraries({{Codec::kZstd, write_zstd(script), script.plain.size()}});
+  }
+}
+
+/// A frame of one compressed block, with no stated size.
+std::string zstd_frame(const std::string& block) {
+  std::string frame = "\x28\xb5\x2f\xfd\x00\x58"s;
+  append_number(frame, block.size() << 3 | 2 << 1 | 1, 3);
+  return frame + block;
+}
+
+/// Five "z" as run-length literals. One sequence with one-symbol tables: 2 literals, then a match
+/// of 7 at the offset whose value is 4 plus the stream's two bits.
+Page tiny_zstd_page(char stream) {
+  return {Codec::kZstd, zstd_frame("\x29z\x01\x54\x02\x02\x04"s + stream), 12};
+}
+
+/// Names what the pages' blocks use.
+std::set<std::string> zstd_features(const std::vector<Page>& pages) {
+  std::set<std::string> features;
+  for (const Page& page : pages) {
+    const std::string padded = page.stream + std::string(kSlackAfter, 0);
+    const auto* data = reinterpret_cast<const uint8_t*>(padded.data());
+    zstd::HeaderWalk({data, 0, static_cast<uint32_t>(page.stream.size())})
+        .run([&](const zstd::Block& block) {
+          features.insert("literals " + std::to_string(static_cast<int>(block.literals_kind)));
+          if (has_coded_literals(block)) {
+            features.insert(block.tree.end != block.stored_literals.begin ? "treeless"
+                            : data[block.tree.begin] < 128                ? "coded weights"
+                                                                          : "plain weights");
+          }
+          for (uint32_t field = 0; field < zstd::kFields && block.sequence_count != 0; ++field) {
+            const auto mode = zstd::table_mode(data[block.stored_sequences.begin], field);
+            features.insert("table " + std::to_string(field * 10 + static_cast<int>(mode)));
+          }
+        });
+  }
+  return features;
+}
+
+TEST_P(LaneCodecs, ReadEveryFormOfZstdBlock) {
+  std::vector<Page> pages{tiny_zstd_page(0b101)};
+  for (const int level : {-5, 1, 6, 13, 19}) {
+    for (int kind = 0; kind < kDataKinds; ++kind) {
+      const std::string plain = make_data(random_, kind, level < 10 ? 150'000 : 30'000);
+      for (const size_t block_size : {200, 3000, 1'000'000}) {
+        const ZstdSettings settings{{ZSTD_c_compressionLevel, level},
+                                    {ZSTD_c_windowLog, 18},
+                                    {ZSTD_c_hashLog, 14},
+                                    {ZSTD_c_chainLog, 14}};
+        pages.push_back(zstd_page(plain, settings, block_size));
+      }
+    }
+  }
+  // 4 kinds of literals, 3 ways to have a tree, and 4 modes for each of 3 tables.
+  const auto features = zstd_features(pages);
+  EXPECT_EQ(features.size(), 4 + 3 + 12) << testing::PrintToString(features);
+  expect_like_libraries(pages);
+}
+
+TEST_P(LaneCodecs, ReadSeveralZstdFramesWithChecksums) {
+  const std::string skippable = "\x53\x2a\x4d\x18\x03\x00\x00\x00xyz"s;
+  Page page{Codec::kZstd, skippable, 0};
+  for (const size_t size : {0, 1, 4, 8, 31, 32, 47, 300, 70'000, 0, 200'000, 5}) {
+    const std::string plain = make_data(random_, 5, size);
+    page.stream += zstd_page(plain, {{ZSTD_c_checksumFlag, 1}}).stream + skippable;
+    page.stream += zstd_page(plain, {{ZSTD_c_contentSizeFlag, 0}}).stream;
+    page.size += 2 * size;
+  }
+  expect_like_libraries({page});
+
+  Page wrong = zstd_page(make_data(random_, 5, 1000), {{ZSTD_c_checksumFlag, 1}});
+  wrong.stream.back() ^= 1;
+  EXPECT_EQ(fault_of(wrong), Fault::kCompressedStream);
+}
+
+TEST_P(LaneCodecs, ReadZstdInWaves) {
+  std::vector<Page> pages;
+  for (int i = 0; i < 30; ++i) pages.push_back(zstd_page(mixed_data(random_, 600 << i % 9)));
+  expect_like_libraries(pages, [](Device& device, auto placed, FaultSink faults) {
+    zstd::decompress(device, placed, faults, 50'000);
+  });
+}
+
+TEST_P(LaneCodecs, RefuseCopiesFromOutsideTheOutput) {
+  for (const uint32_t before : {0, 5, 8192, 30'000}) {
+    for (const uint32_t offset : {0U, before + 1}) {
+      Script script;
+      script.literals(random_bytes(random_, before)).copy(20'000, offset).literals("twelve bytes");
+      const size_t size = script.plain.size();
+      EXPECT_EQ(fault_of({Codec::kSnappy, write_snappy(script), size}), Fault::kCompressedStream);
+      EXPECT_EQ(fault_of({Codec::kLz4Raw, write_lz4(script), size}), Fault::kCompressedStream);
+    }
+  }
+  Page reaching = tiny_zstd_page(0b110);
+  EXPECT_EQ(fault_of(reaching), Fault::kCompressedStream);
+  // An earlier frame is out of reach too.
+  reaching.stream = tiny_zstd_page(0b101).stream + reaching.stream;
+  reaching.size *= 2;
+  EXPECT_EQ(fault_of(reaching), Fault::kCompressedStream);
+}
+
+TEST_P(LaneCodecs, RefuseLengthsThatWouldWrap) {
+  const Page snappy{Codec::kSnappy, "\x01\xfc\xff\xff\xff\xff\x00x"s, 1};
+  EXPECT_EQ(fault_of(snappy), Fault::kCompressedStream);
+  // A copy of 2^32 + 19 bytes.
+  const std::string lz4 =
+      "\x1fx\x01\x00"s + std::string(16'843'009, '\xff') + "\x01\xc0twelve bytes";
+  EXPECT_EQ(fault_of({Codec::kLz4Raw, lz4, 1 + 19 + 12}), Fault::kCompressedStream);
+}
+
+TEST_P(LaneCodecs, RefuseAWrongSize) {
+  for (const Page& page : in_each_codec(make_data(random_, 5, 50'000))) {
+    for (const size_t size : {1, 49'999, 50'001, 1'000'000}) {
+      EXPECT_EQ(fault_of({page.codec, page.stream, size}), Fault::kDecompressedSize);
+    }
+  }
+}
+
+TEST_P(LaneCodecs, RefuseEveryTruncation) {
+  for (const Page& page : in_each_codec(make_data(random_, 5, 500))) {
+    for (size_t size = 1; size < page.stream.size(); ++size) {
+      ASSERT_NE(fault_of({page.codec, page.stream.substr(0, size), page.size}), Fault::kNone);
+    }
+  }
+}
+
+TEST_P(LaneCodecs, NameTheFirstBadPageAndFinishTheOthers) {
+  const std::string plain = make_data(random_, 5, 100'000);
+  for (const Page& good : in_each_codec(plain)) {
+    const Page bad{good.codec, good.stream.substr(0, 20'000), good.size};
+    const Outcome outcome = run({good, bad, good, bad});
+    EXPECT_NE(outcome.fault, Fault::kNone);
+    EXPECT_EQ(outcome.faulty_page, 1);
+    EXPECT_TRUE(outcome.plains[0] == plain && outcome.plains[2] == plain);
+  }
+}
+
+Page damaged(Random& random, Page page) {
+  std::string& stream = page.stream;
+  // Headers and tables come first, and are the most delicate.
+  const size_t at = (random() % 2 == 0 ? any_scale(random, 9) : random()) % stream.size();
+  switch (random() % 8) {
+    case 0:
+      stream.insert(at, random_bytes(random, 1));
+      break;
+    case 1:
+      stream.replace(at, 6, std::string(6, random() % 2 == 0 ? '\xff' : '\0'));
+      break;
+    case 2:
+      stream[at] = static_cast<char>(random());
+      break;
+    default:
+      stream[at] = static_cast<char>(stream[at] ^ 1 << random() % 8);
+  }
+  return page;
+}
+
+// The libraries let some bad streams pass, such as LZ4 offsets of 0 and ZSTD bit streams that
+// don't end where they should. So we may refuse more than they do, but never less.
+TEST_P(LaneCodecs, NeverTakeDamageThatTheLibrariesRefuse) {
+  const char* setting = std::getenv("PARQUETRY_DAMAGE_ROUNDS");
+  const int rounds = setting == nullptr ? 60 : std::stoi(setting);
+  int taken = 0;
+  int refused = 0;
+  for (int round = 0; round < rounds; ++round) {
+    const std::string plain = round % 10 == 9 ? mixed_data(random_, 70'000)
+                                              : make_data(random_, round % 10, 50 << round % 7);
+    std::vector<Page> pages = in_each_codec(plain);
+    pages.push_back(zstd_page(plain, {{ZSTD_c_compressionLevel, 7}, {ZSTD_c_windowLog, 17}}, 900));
+    for (int trial = 0; trial < 120; ++trial) {
+      const Page page = damaged(random_, pages[trial % pages.size()]);
+      const Outcome outcome = run({page});
+      ++(outcome.fault == Fault::kNone ? taken : refused);
+      if (outcome.fault != Fault::kNone) continue;
+      ASSERT_TRUE(by_library(page) == outcome.plains[0]) << "round " << round << ", " << trial;
+    }
+  }
+  EXPECT_GT(taken, rounds * 10);
+  EXPECT_GT(refused, rounds * 10);
+}
+
+PQ_ON_EACH_DEVICE(LaneCodecs);
+
+}  // namespace
+}  // namespace parquetry::test
