@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 #include <oneapi/tbb/global_control.h>
 
-#include <algorithm>
-
 #include "output.hpp"
 #include "records.hpp"
 #include "timing.hpp"
@@ -46,9 +44,8 @@ class Report {
 
   static std::string stages_text(const Timing& timing) {
     std::string text;
-    for (auto [name, milliseconds] : timing.stages) {
-      std::ranges::replace(name, ' ', '_');
-      text += fmt::format("{}{}={:.3f}", text.empty() ? "" : " ", name, milliseconds);
+    for (const auto& [name, milliseconds] : timing.stages) {
+      text += fmt::format("{}{}={:.3f}", text.empty() ? "" : "; ", name, milliseconds);
     }
     return text;
   }

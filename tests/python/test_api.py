@@ -51,21 +51,16 @@ def path(tmp_path):
     return file
 
 
-@pytest.fixture(scope="module")
-def gpu():
-    try:
-        return parquetry.read(DATA, device="cuda").device
-    except parquetry.DeviceError as error:
-        pytest.skip(f"needs a GPU: {error}")
+on_gpu = pytest.mark.parametrize("device", ["cuda"], indirect=True)
 
 
 @pytest.fixture
-def cupy(gpu):
+def cupy(device):
     return pytest.importorskip("cupy")
 
 
 @pytest.fixture
-def torch(gpu):
+def torch(device):
     return pytest.importorskip("torch")
 
 
@@ -323,14 +318,16 @@ def test_the_gil_is_released():
         other.join()
 
 
-def test_gpu_data_moves_only_when_asked(gpu):
-    table = parquetry.read(DATA, device=gpu)
+@on_gpu
+def test_gpu_data_moves_only_when_asked(device):
+    table = parquetry.read(DATA, device=device)
     with pytest.raises(ValueError, match="cpu"):
         table.__arrow_c_array__()
     assert "arrow_device_array" in repr(table["name"].__arrow_c_device_array__()[1])
 
 
 @pytest.mark.parametrize("wrap", [lambda array: array, OnlyCudaArray])
+@on_gpu
 def test_a_cupy_buffer_is_read_after_its_stream(cupy, wrap):
     contents = cupy.asarray(np.frombuffer(DATA, "uint8"))
     buffer, busy = cupy.zeros_like(contents), cupy.zeros(1 << 27, "float32")
@@ -347,6 +344,7 @@ def test_a_cupy_buffer_is_read_after_its_stream(cupy, wrap):
         parquetry.read(wrap(buffer[::2]))
 
 
+@on_gpu
 def test_a_torch_buffer_is_read_after_its_stream(torch):
     contents = torch.frombuffer(bytearray(DATA), dtype=torch.uint8).cuda()
     buffer, busy = torch.zeros_like(contents), torch.zeros(1 << 27, device="cuda")

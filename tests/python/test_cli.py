@@ -209,7 +209,7 @@ def test_bench_has_a_row_for_each_file_source_and_mask(write, device):
 
 def test_bench_stages(write, device):
     (row,) = records(run("bench", write({"x": [1]}), "-d", device, "--stages", "--csv")[0])
-    stages = [stage.split("=") for stage in row["stages_ms"].split()]
+    stages = [stage.split("=") for stage in row["stages_ms"].split("; ")]
     assert len(stages) == len(dict(stages)) > 0
     assert all(float(milliseconds) >= 0 for _, milliseconds in stages)
 
