@@ -73,7 +73,6 @@ VALUE_STREAMS = {
     "boolean runs": (pw.BOOLEAN, BOOLEANS, boolean_runs, pw.RLE),
     "number indices": (pw.INT64, np.resize(NUMBERS[:100], COUNT), first_hundred, pw.DICTIONARY),
     "string indices": (pw.BYTE_ARRAY, STRINGS[:100] * 30, first_hundred, pw.DICTIONARY),
-    "split": (pw.INT64, NUMBERS, streams.split, pw.SPLIT),
     "deltas": (pw.INT64, NUMBERS, streams.deltas, pw.DELTA),
     "delta lengths": (pw.BYTE_ARRAY, STRINGS, streams.delta_lengths, pw.DELTA_LENGTHS),
     "delta prefixes": (pw.BYTE_ARRAY, STRINGS, streams.delta_prefixes, pw.DELTA_PREFIXES),
@@ -98,13 +97,24 @@ def test_fewer_values_than_the_levels_ask_for(read, refuse, nesting, stream, hel
         read(data, skip_rows=2 * COUNT + held + 7, num_rows=1)
 
 
-@pytest.mark.parametrize("stream", sorted(VALUE_STREAMS.keys() - {"split", "boolean runs"}))
+@pytest.mark.parametrize("stream", sorted(VALUE_STREAMS.keys() - {"boolean runs"}))
 def test_a_value_stream_that_is_cut_off(read, refuse, stream):
     physical, values, encode, encoding = VALUE_STREAMS[stream]
     column = full_column(physical, values, "optional")
     whole = encode(values)
     data = refuse(column, with_values(column, whole[: len(whole) * 9 // 10], encoding), "value|len")
     assert_bounded_read_succeeds(read, data, column, 1100)
+
+
+@each_nesting
+@pytest.mark.parametrize("error", [-8000, -8, -1, 1, 8])
+def test_byte_streams_of_another_size(read, refuse, nesting, error):
+    """Even their first value is unknown, as the page's size says where each stream starts."""
+    column = full_column(pw.INT64, NUMBERS, nesting)
+    stream = (streams.split(NUMBERS) + bytes(8))[: 8 * COUNT + error]
+    data = refuse(column, with_values(column, stream, pw.SPLIT), "values")
+    with error_at(column, 2, "values", group=1):
+        read(data, skip_rows=2 * COUNT, num_rows=1)
 
 
 def one_block(block, miniblocks, widths):
