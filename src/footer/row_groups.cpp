@@ -96,13 +96,13 @@ bool read_column_metadata(ThriftReader& reader, Chunk& chunk) {
   return chunk;
 }
 
-RowGroup read_row_group(ThriftReader& reader) {
+RowGroup read_row_group(ThriftReader& reader, int64_t chunk_size) {
   RowGroup group;
   uint32_t seen = 0;
   for (ThriftField field; reader.next(field);) {
     if (field.tag() == tag(1, Wire::kList)) {
       const uint32_t count = reader.list(Wire::kStruct);
-      group.chunks = read_struct_list<Chunk>(reader, count, kTypicalChunkSize, read_chunk);
+      group.chunks = read_struct_list<Chunk>(reader, count, chunk_size, read_chunk);
     } else if (field.tag() == tag(3, Wire::kI64)) {
       group.rows = reader.i64();
     } else {
@@ -120,7 +120,11 @@ RowGroup read_row_group(ThriftReader& reader) {
 std::vector<RowGroup> read_row_groups(ThriftReader& reader) {
   const uint32_t count = reader.list(Wire::kStruct);
   if (count == 0) return {};
-  return read_struct_list<RowGroup>(reader, count, reader.left() / count, read_row_group);
+  // Only one of the two lists is split. Guesses inside wrong guesses could take quadratic time.
+  const int64_t chunk_size = count < kLeastSplitStructs ? kTypicalChunkSize : 0;
+  return read_struct_list<RowGroup>(reader, count, reader.left() / count, [=](ThriftReader& group) {
+    return read_row_group(group, chunk_size);
+  });
 }
 
 }  // namespace parquetry

@@ -8,7 +8,7 @@
 #include <tbb/parallel_for.h>
 
 #include <algorithm>
-#include <cstring>
+#include <iterator>
 #include <vector>
 
 #include "footer/thrift.hpp"
@@ -18,6 +18,10 @@ namespace parquetry {
 /// Less than this is not worth a task, and fewer segments are not worth waking threads.
 inline constexpr int64_t kLeastSegmentBytes = 16 << 10;
 inline constexpr int64_t kLeastSegments = 4;
+/// Finding a start passes over half a struct, so a segment holds several.
+inline constexpr int64_t kLeastSegmentStructs = 4;
+/// A shorter list is read by one thread.
+inline constexpr int64_t kLeastSplitStructs = kLeastSegments * kLeastSegmentStructs;
 
 /// Structs that follow each other, if `start` is where one starts.
 template <class T>
@@ -53,7 +57,7 @@ StructRun<T> guess_run(const ThriftReader& list, int64_t from, int64_t to, const
 }
 
 /// Reads a list with `T read(ThriftReader&)`. If the reader fails, the result is the structs before
-/// the failure. `typical_size` is a guess at the bytes of one.
+/// the failure. `typical_size` is a guess at the bytes of one; with 0, one thread reads all.
 template <class T, class Read>
 std::vector<T> read_struct_list(ThriftReader& reader, uint32_t count, int64_t typical_size,
                                 const Read& read) {
@@ -68,7 +72,7 @@ std::vector<T> read_struct_list(ThriftReader& reader, uint32_t count, int64_t ty
       }
     }
   };
-  const int64_t segment = greater(kLeastSegmentBytes, 8 * typical_size);
+  const int64_t segment = greater(kLeastSegmentBytes, kLeastSegmentStructs * typical_size);
   while (!reader.failed()) {
     const int64_t extent = lesser(reader.left(), (count - std::ssize(items)) * typical_size);
     if (extent < kLeastSegments * segment) break;

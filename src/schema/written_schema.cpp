@@ -107,7 +107,7 @@ WrittenSchema::WrittenSchema(std::string_view base64)
 }
 
 void WrittenSchema::count_copy(size_t bytes) const {
-  if ((copied_ += bytes) > 2 * size_ + kSpareCopyBytes) {
+  if (copied_.fetch_add(bytes) + bytes > 2 * size_ + kSpareCopyBytes) {
     throw LimitError("the footer's ARROW:schema expands to over 256 MiB more than it holds");
   }
 }

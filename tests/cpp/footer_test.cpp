@@ -143,6 +143,13 @@ TEST(Footer, AFaultInALongListIsFound) {
   EXPECT_ERROR(CorruptFileError, "in row group 1", footer_of(long_file(9000, 2, 1)));
 }
 
+TEST(Footer, FalseStartsOfLongListsAreRefused) {
+  std::string groups = list_head(Wire::kStruct, 16);
+  const std::string start = '\x19' + list_head(Wire::kStruct, 100'000) + '\0';
+  while (groups.size() < 8 << 20) groups += start;
+  EXPECT_ERROR(CorruptFileError, "in row group 0", footer_of(Struct().raw(4, Wire::kList, groups)));
+}
+
 TEST(Printable, KeepsTextAndEscapesTheRest) {
   EXPECT_EQ(printable("a é € 😀"), "a é € 😀");
   EXPECT_EQ(printable(std::string("\x1b[2J\n\0\x7f", 7)), R"(\x1b[2J\n\x00\x7f)");

@@ -31,6 +31,12 @@ std::optional<PageHeader> parse(const Struct& header) {
   return followed;
 }
 
+PageHeader parse_valid(const Struct& header) {
+  const auto parsed = parse(header);
+  EXPECT_TRUE(parsed);
+  return parsed.value_or(PageHeader{});
+}
+
 Struct sizes(int type, int64_t uncompressed = 900, int64_t compressed = 70) {
   return Struct().i32(1, type).i32(2, uncompressed).i32(3, compressed);
 }
@@ -46,7 +52,7 @@ Struct statistics() {
 }
 
 TEST(PageHeader, ReadsDataPages) {
-  const auto header = parse(sizes(0).i32(4, -2).add(5, v1().add(5, statistics()))).value();
+  const auto header = parse_valid(sizes(0).i32(4, -2).add(5, v1().add(5, statistics())));
   EXPECT_EQ(header.type, PageType::kData);
   EXPECT_EQ(header.uncompressed_size, 900);
   EXPECT_EQ(header.compressed_size, 70);
@@ -60,18 +66,18 @@ TEST(PageHeader, ReadsDataPages) {
 }
 
 TEST(PageHeader, ReadsV2Pages) {
-  const auto header = parse(sizes(3).add(8, v2().flag(7, false).add(8, statistics()))).value();
+  const auto header = parse_valid(sizes(3).add(8, v2().flag(7, false).add(8, statistics())));
   EXPECT_EQ(header.type, PageType::kDataV2);
   EXPECT_EQ(header.encoding, Encoding::kDeltaBinaryPacked);
   EXPECT_EQ(header.definition_size, 20);
   EXPECT_EQ(header.repetition_size, 30);
   EXPECT_FALSE(header.compressed);
   EXPECT_FALSE(header.has_checksum);
-  EXPECT_TRUE(parse(sizes(3).add(8, v2())).value().compressed);
+  EXPECT_TRUE(parse_valid(sizes(3).add(8, v2())).compressed);
 }
 
 TEST(PageHeader, ReadsDictionaryPagesAndUnknownEncodings) {
-  const auto header = parse(sizes(2).add(7, Struct().i32(1, 9).i32(2, 256).flag(3, true))).value();
+  const auto header = parse_valid(sizes(2).add(7, Struct().i32(1, 9).i32(2, 256).flag(3, true)));
   EXPECT_EQ(header.entries, 9);
   EXPECT_EQ(header.encoding, Encoding{255});
 }
@@ -79,7 +85,7 @@ TEST(PageHeader, ReadsDictionaryPagesAndUnknownEncodings) {
 TEST(PageHeader, ReadsNumbersOfEveryLength) {
   for (int bits = 0; bits < 31; ++bits) {
     for (const int64_t number : {int64_t{1} << bits, (int64_t{2} << bits) - 1}) {
-      const auto header = parse(sizes(0, number).i32(4, ~number).add(5, v1(number))).value();
+      const auto header = parse_valid(sizes(0, number).i32(4, ~number).add(5, v1(number)));
       EXPECT_EQ(header.uncompressed_size, number);
       EXPECT_EQ(header.entries, number);
       EXPECT_EQ(header.checksum, static_cast<uint32_t>(~number));
@@ -88,19 +94,19 @@ TEST(PageHeader, ReadsNumbersOfEveryLength) {
 }
 
 TEST(PageHeader, OtherTypesHaveNoEntries) {
-  EXPECT_EQ(parse(sizes(1).add(6, Struct())).value().type, PageType::kIndex);
-  const auto header = parse(sizes(256).add(5, v1())).value();
+  EXPECT_EQ(parse_valid(sizes(1).add(6, Struct())).type, PageType::kIndex);
+  const auto header = parse_valid(sizes(256).add(5, v1()));
   EXPECT_EQ(header.type, PageType{255});
   EXPECT_EQ(header.entries, 0);
 }
 
 TEST(PageHeader, ReadsFieldsOutOfOrder) {
   const Struct details = Struct().i32(4, 3).i32(2, 9).i32(3, 3).i32(1, 77);
-  const auto header = parse(Struct().i32(3, 1).i32(1, 0).i32(2, 2).add(5, details).i32(4, 6));
-  EXPECT_EQ(header.value().entries, 77);
-  EXPECT_EQ(header.value().encoding, Encoding::kByteStreamSplit);
-  EXPECT_EQ(header.value().compressed_size, 1);
-  EXPECT_EQ(header.value().checksum, 6);
+  const auto header = parse_valid(Struct().i32(3, 1).i32(1, 0).i32(2, 2).add(5, details).i32(4, 6));
+  EXPECT_EQ(header.entries, 77);
+  EXPECT_EQ(header.encoding, Encoding::kByteStreamSplit);
+  EXPECT_EQ(header.compressed_size, 1);
+  EXPECT_EQ(header.checksum, 6);
 }
 
 TEST(PageHeader, SkipsUnknownFieldsOfEveryType) {
@@ -114,7 +120,7 @@ TEST(PageHeader, SkipsUnknownFieldsOfEveryType) {
                              .raw(6, Wire::kSet, list_head(Wire::kTrue, 2) + "\x01\x02")
                              .raw(7, Wire::kList, list_head(Wire::kI64, 1) + zigzag(INT64_MIN))
                              .list(300, {Struct().list(1, {v1(), v2()}), statistics()});
-  EXPECT_EQ(parse(sizes(0).add(5, v1().add(9, unknown)).add(40, unknown)).value().entries, 5);
+  EXPECT_EQ(parse_valid(sizes(0).add(5, v1().add(9, unknown)).add(40, unknown)).entries, 5);
 }
 
 TEST(PageHeader, RefusesWhatIsMissingOrWrong) {

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "made_file.hpp"
 
 namespace parquetry {
@@ -108,7 +110,7 @@ TEST(Chunks, LieLeafByLeaf) {
   std::vector<int64_t> entries;
   const std::vector<std::string> columns{"b", "a"};
   const Plan plan = plan_rows({.columns = columns, .row_groups = {{3, 0}}});
-  for (const ChunkRange& range : plan.chunks) entries.push_back(range.entries);
+  std::ranges::transform(plan.chunks, std::back_inserter(entries), &ChunkRange::entries);
   EXPECT_EQ(entries, (std::vector<int64_t>{131, 101, 130, 100}));
 }
 
