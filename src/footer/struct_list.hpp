@@ -62,7 +62,8 @@ template <class T, class Read>
 std::vector<T> read_struct_list(ThriftReader& reader, uint32_t count, int64_t typical_size,
                                 const Read& read) {
   std::vector<T> items;
-  items.reserve(lesser(count, kMaxReservedItems));
+  // A wrong guess at an enclosing struct gets here too, and must cost little.
+  items.reserve(lesser(count, 128U));
   const auto read_up_to = [&](int64_t position) {
     while (items.size() < count && reader.position() < position) {
       items.push_back(read(reader));
@@ -76,6 +77,7 @@ std::vector<T> read_struct_list(ThriftReader& reader, uint32_t count, int64_t ty
   while (!reader.failed()) {
     const int64_t extent = lesser(reader.left(), (count - std::ssize(items)) * typical_size);
     if (extent < kLeastSegments * segment) break;
+    items.reserve(lesser(count, kMaxReservedItems));
     const int64_t end = reader.position() + extent;
     std::vector<StructRun<T>> runs(divide_up(extent, segment));
     tbb::parallel_for(int64_t{0}, std::ssize(runs), [&](int64_t i) {

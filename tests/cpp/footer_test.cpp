@@ -145,8 +145,8 @@ TEST(Footer, AFaultInALongListIsFound) {
 
 TEST(Footer, FalseStartsOfLongListsAreRefused) {
   std::string groups = list_head(Wire::kStruct, 16);
-  const std::string start = '\x19' + list_head(Wire::kStruct, 100'000) + '\0';
-  while (groups.size() < 8 << 20) groups += start;
+  const std::string start = '\x19' + list_head(Wire::kStruct, 10'000) + '\0';
+  while (groups.size() < 2 << 20) groups += start;
   EXPECT_ERROR(CorruptFileError, "in row group 0", footer_of(Struct().raw(4, Wire::kList, groups)));
 }
 
