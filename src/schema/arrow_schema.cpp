@@ -153,12 +153,20 @@ class FieldBuilder {
     const bool same_type = fill_list(
         field, is_map ? "+m" : "+l", written,
         [&](Field& item, const auto& source) { return fill_value(item, repeated, source); });
-    if (is_map) field.children[0].name = field.name;
-    if (is_map && field.children[0].children.size() != 2) {
-      field.format = "+l";
-      field.ordered = false;
-    }
+    if (is_map) shape_entries(field);
     return same_type;
+  }
+
+  static void shape_entries(Field& map) {
+    Field& entries = map.children[0];
+    entries.name = map.name;
+    if (entries.children.size() == 2) {
+      // Some writers declare keys optional. Arrow's are not, so a null key is a fault in decoding.
+      entries.children[0].nullable = false;
+    } else {
+      map.format = "+l";
+      map.ordered = false;
+    }
   }
 
   const SchemaTree& tree_;

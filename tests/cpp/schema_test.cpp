@@ -104,6 +104,8 @@ TEST(Schema, ReadsEveryFormOfMap) {
   EXPECT_EQ(outline_of({map_group("m"), group("key_value", 2, kRepeated), key, value}), expected);
   EXPECT_EQ(outline_of({group("m", 1).i32(6, 2), group("map", 2, kRepeated).i32(6, 2), key, value}),
             expected);
+  EXPECT_EQ(outline_of({map_group("m"), group("map", 2, kRepeated), column("k"), value}),
+            "m?:+m(m:+s(k:i@3 v?:i@3)@2)@1");
   EXPECT_EQ(outline_of({map_group("m"), group("map", 1, kRepeated), key}), "m?:+l(k:i@2)@1");
   EXPECT_ERROR(CorruptFileError, "a key and a value",
                outline_of({map_group("m"), group("map", 3, kRepeated), key, value, value}));
