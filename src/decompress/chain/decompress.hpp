@@ -12,15 +12,18 @@ namespace parquetry::chain {
 /// Its scratch is about a sixth of the compressed bytes.
 template <class Format>
 void decompress(Device& device, std::span<const CompressedPage> pages, FaultSink faults) {
-  std::vector<uint32_t> first_windows;
-  first_windows.reserve(pages.size());
+  std::vector<Page> listed(pages.size());
   std::vector<Stretch> stretches;
   size_t window_total = 0;
   for (uint32_t page = 0; page < pages.size(); ++page) {
-    first_windows.push_back(static_cast<uint32_t>(window_total));
-    const uint32_t count = window_count(pages[page].stored.size);
+    const StoredBytes& stored = pages[page].stored;
+    listed[page] = {{pages[page].target, pages[page].target_size, stored.page},
+                    stored.data,
+                    stored.size,
+                    static_cast<uint32_t>(window_total)};
+    const uint32_t count = window_count(stored.size);
     window_total += count;
-    if (!is_worth_guessing(pages[page])) continue;
+    if (!listed[page].is_worth_guessing()) continue;
     for (uint32_t first = 0; first < count; first += kStretchWindows) {
       stretches.push_back({page, first});
     }
@@ -29,17 +32,15 @@ void decompress(Device& device, std::span<const CompressedPage> pages, FaultSink
     throw LimitError("the pages are too large for one pass; read fewer row groups at a time");
   }
 
-  const DeviceArray<CompressedPage> device_pages(device, pages);
-  const DeviceArray<uint32_t> device_first_windows(device, first_windows);
+  const DeviceArray<Page> device_pages(device, listed);
   const DeviceArray<Stretch> device_stretches(device, stretches);
   const DeviceArray<Window> windows(device, window_total);
   const DeviceArray<Step> segments(device, window_total * lanes::kCount);
   const DeviceArray<uint32_t> settled(device, pages.size());
-  const Index index{device_pages.data(), device_first_windows.data(), windows.data(),
-                    segments.data(), settled.data()};
+  const Index index{device_pages.data(), windows.data(), segments.data(), settled.data()};
   launch(device, GuessChains<Format>{index, device_stretches.data()}, stretches.size());
   launch(device, SettleChains<Format>{index, faults}, pages.size());
-  copies::resolve(device, pages, device_pages.data(), Source<Format>{index}, faults);
+  copies::resolve(device, pages, Source<Format>{index}, faults);
 }
 
 }  // namespace parquetry::chain

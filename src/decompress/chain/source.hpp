@@ -18,9 +18,13 @@ struct Source {
 
   Index index;
 
+  [[nodiscard]] PQ_INLINE copies::PageTarget target(uint32_t page) const {
+    return index.pages[page].target;
+  }
+
   PQ_INLINE bool locate(uint32_t page, copies::Tile& tile, Cursor& cursor) const {
     if (index.settled[page] == 0) return false;
-    const Bytes bytes = index.bytes(page);
+    const Bytes bytes = index.pages[page].bytes();
     const PageIndex own = index.of(page);
     const uint32_t segment = segment_at(own, bytes.size, tile.start);
     const Window& window = own.windows[segment / lanes::kCount];
@@ -35,7 +39,7 @@ struct Source {
     tile.try_literal_run(position, element.literal_size, element.literal_at);
     const bool alone = position + element.size() >= tile.end();
     const uint32_t end_segment = alone ? 0 : segment_at(own, bytes.size, tile.end() - 1) + 1;
-    cursor = {own, element, position, end_segment, bytes.size, index.pages[page].target_size};
+    cursor = {own, element, position, end_segment, bytes.size, index.pages[page].target.size};
     return true;
   }
 

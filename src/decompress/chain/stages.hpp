@@ -5,7 +5,7 @@
 #pragma once
 
 #include "decompress/chain/window.hpp"
-#include "decompress/decompress.hpp"
+#include "device/fault.hpp"
 
 namespace parquetry::chain {
 
@@ -15,27 +15,31 @@ PQ_INLINE uint32_t window_count(uint32_t stored_size) {
   return divide_up(stored_size, kWindowSize);
 }
 
-/// Guessing is no use in a short page, nor in one that is nearly all long literals.
-PQ_INLINE bool is_worth_guessing(const CompressedPage& page) {
-  const uint32_t stored = page.stored.size;
-  const uint32_t change = greater(stored, page.target_size) - lesser(stored, page.target_size);
-  return window_count(stored) > kStretchWindows && change > stored / 128;
-}
+/// What the stages need of a page. It is kept small, as there may be very many.
+struct Page {
+  copies::PageTarget target;
+  const uint8_t* stored = nullptr;
+  uint32_t stored_size = 0;
+  uint32_t first_window = 0;
+
+  [[nodiscard]] PQ_INLINE Bytes bytes() const { return {stored, stored_size}; }
+
+  /// Guessing is no use in a short page, nor in one that is nearly all long literals.
+  [[nodiscard]] PQ_INLINE bool is_worth_guessing() const {
+    const uint32_t change = greater(stored_size, target.size) - lesser(stored_size, target.size);
+    return window_count(stored_size) > kStretchWindows && change > stored_size / 128;
+  }
+};
 
 /// The scratch of all pages.
 struct Index {
-  const CompressedPage* pages = nullptr;
-  const uint32_t* first_windows = nullptr;
+  const Page* pages = nullptr;
   Window* windows = nullptr;
   Step* segments = nullptr;
   uint32_t* settled = nullptr;  ///< for each page, whether its chain is whole and gives its size
 
-  [[nodiscard]] PQ_INLINE Bytes bytes(uint32_t page) const {
-    return {pages[page].stored.data, pages[page].stored.size};
-  }
-
   [[nodiscard]] PQ_INLINE PageIndex of(uint32_t page) const {
-    const size_t first = load(first_windows + page);
+    const size_t first = pages[page].first_window;
     return {windows + first, segments + first * lanes::kCount};
   }
 };
@@ -56,7 +60,7 @@ struct GuessChains {
 
   PQ_INLINE void operator()(uint32_t item, Shared& shared) const {
     const Stretch stretch = stretches[item];
-    const Bytes bytes = index.bytes(stretch.page);
+    const Bytes bytes = index.pages[stretch.page].bytes();
     const PageIndex own = index.of(stretch.page);
     const uint32_t first = stretch.first_window;
     const uint32_t end = lesser(first + kStretchWindows, window_count(bytes.size));
@@ -86,11 +90,11 @@ struct SettleChains {
   FaultSink faults;
 
   PQ_INLINE void operator()(uint32_t item, Shared& shared) const {
-    const CompressedPage page = index.pages[item];
+    const Page page = index.pages[item];
     const Fault fault = settle(page, index.of(item), shared);
     lanes::once([&] {
       index.settled[item] = fault == Fault::kNone;
-      if (fault != Fault::kNone) faults.raise(page.stored.page, fault);
+      if (fault != Fault::kNone) faults.raise(page.target.number, fault);
     });
   }
 
@@ -102,15 +106,15 @@ struct SettleChains {
     uint64_t output = 0;
   };
 
-  static PQ_INLINE Fault settle(const CompressedPage& page, const PageIndex& own, Shared& shared) {
-    const Bytes bytes{page.stored.data, page.stored.size};
+  static PQ_INLINE Fault settle(const Page& page, const PageIndex& own, Shared& shared) {
+    const Bytes bytes = page.bytes();
     const Header header = Format::header(bytes);
     if (header.size == kNowhere) return Fault::kCompressedStream;
-    if (header.output_size != kNowhere && header.output_size != page.target_size) {
+    if (header.output_size != kNowhere && header.output_size != page.target.size) {
       return Fault::kDecompressedSize;
     }
     const uint32_t windows = window_count(bytes.size);
-    const bool guessed = is_worth_guessing(page);
+    const bool guessed = page.is_worth_guessing();
     Front front{.at = header.size};
     while (front.window < windows) {
       const uint32_t reached = front.at == bytes.size ? windows : front.at / kWindowSize;
@@ -125,7 +129,7 @@ struct SettleChains {
         front = {front.window + 1, found.passage.exit, front.output + found.passage.output};
       }
     }
-    return front.output == page.target_size ? Fault::kNone : Fault::kDecompressedSize;
+    return front.output == page.target.size ? Fault::kNone : Fault::kDecompressedSize;
   }
 
   /// Marks the windows up to `reached`, in which no element starts.
@@ -139,15 +143,28 @@ struct SettleChains {
 
   /// Takes the next windows for as long as their guesses are right. False if the first is wrong.
   static PQ_INLINE bool accept_guesses(uint32_t windows, const PageIndex& own, Front& front) {
-    const auto passages = lanes::per_lane([&](uint32_t lane) {
-      return front.window + lane < windows ? own.windows[front.window + lane].passage : Passage{};
-    });
+    const auto passages_from = [&](uint32_t first) {
+      return lanes::per_lane([&](uint32_t lane) {
+        return first + lane < windows ? own.windows[first + lane].passage : Passage{};
+      });
+    };
+    const uint32_t first = front.window;
+    for (auto passages = passages_from(first);;) {
+      const auto next = passages_from(front.window + lanes::kCount);  // early, to hide the wait
+      if (accept(passages, own, front) < lanes::kCount) return front.window != first;
+      passages = next;
+    }
+  }
+
+  /// Returns how many it took.
+  static PQ_INLINE uint32_t accept(const lanes::PerLane<Passage>& passages, const PageIndex& own,
+                                   Front& front) {
     const auto exits = lanes::per_lane([&](uint32_t lane) { return passages[lane].exit; });
     const auto entries = lanes::shifted_up(exits, front.at);
     const uint32_t wrong =
         lanes::ballot([&](uint32_t lane) { return passages[lane].entry != entries[lane]; });
     const uint32_t right = wrong == 0 ? lanes::kCount : lowest_bit(wrong);
-    if (right == 0) return false;
+    if (right == 0) return 0;
     // A guess has no far-reaching element, so these sums are small.
     auto starts =
         lanes::per_lane([&](uint32_t lane) { return lane < right ? passages[lane].output : 0; });
@@ -157,7 +174,7 @@ struct SettleChains {
       own.windows[front.window + lane].start = static_cast<uint32_t>(front.output) + starts[lane];
     });
     front = {front.window + right, lanes::from_lane(exits, right - 1), front.output + output};
-    return true;
+    return right;
   }
 };
 

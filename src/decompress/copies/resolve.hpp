@@ -25,14 +25,13 @@ class TileOrder {
   DeviceArray<uint32_t> finished_;
 };
 
-/// Fills the pages' targets from `source`. `device_pages` is the device's copy of `pages`.
+/// Fills the pages' targets from `source`.
 template <class Source>
-void resolve(Device& device, std::span<const CompressedPage> pages,
-             const CompressedPage* device_pages, const Source& source, FaultSink faults) {
+void resolve(Device& device, std::span<const CompressedPage> pages, const Source& source,
+             FaultSink faults) {
   const TileOrder order(device, pages);
   const DeviceArray<LocatedTile<Source>> tiles(device, order.tiles());
-  launch(device, LocateTiles<Source>{source, device_pages, order.schedule(), tiles.data()},
-         order.tiles());
+  launch(device, LocateTiles<Source>{source, order.schedule(), tiles.data()}, order.tiles());
   launch_teams(device, ResolveTiles<Source>{source, order.schedule(), tiles.data(), faults},
                order.tiles());
 }

@@ -5,6 +5,7 @@
 //
 // A codec gives a Source:
 //   struct Cursor;  // where a tile's runs are found
+//   PageTarget target(uint32_t page) const;
 //   bool locate(uint32_t page, Tile&, Cursor&) const;  // sets the literals; false for a bad page
 //   void write_runs(const Tile&, const Cursor&, Runs&) const;  // by the whole team
 #pragma once
@@ -35,7 +36,6 @@ struct LocateTiles {
   static constexpr const char* kName = "locate tiles";
 
   Source source;
-  const CompressedPage* pages;
   Schedule schedule;
   LocatedTile<Source>* tiles;
 
@@ -44,12 +44,12 @@ struct LocateTiles {
         schedule.rounds, item, [&](uint32_t i) { return load(schedule.round_starts + i); });
     const uint32_t rank = item - load(schedule.round_starts + round);
     const uint32_t index = load(schedule.page_of_rank + rank);
-    const CompressedPage& page = pages[index];
+    const PageTarget page = source.target(index);
     const uint32_t start = round * kTileSize;
-    LocatedTile<Source> located{{.output = page.target,
+    LocatedTile<Source> located{{.output = page.data,
                                  .start = start,
-                                 .size = lesser(kTileSize, page.target_size - start),
-                                 .page = page.stored.page,
+                                 .size = lesser(kTileSize, page.size - start),
+                                 .page = page.number,
                                  .rank = rank}};
     located.tile.located = source.locate(index, located.tile, located.cursor);
     tiles[item] = located;
@@ -63,7 +63,7 @@ struct ResolveTiles {
   static constexpr uint32_t kThreads = kTeamSize;
   static constexpr uint32_t kResidentThreads = 1536;
   /// How many bytes a thread has under way at once.
-  static constexpr uint32_t kFollowedBytes = 2;
+  static constexpr uint32_t kFollowedBytes = 4;
   static constexpr uint32_t kFetchedBytes = 16;
 
   struct Shared {
@@ -170,12 +170,6 @@ struct ResolveTiles {
     });
   }
 
-  /// The first of kBytes bytes, 32 apart, that thread `index` takes. A group's are consecutive.
-  template <uint32_t kBytes>
-  static PQ_INLINE uint32_t first_byte(uint32_t index) {
-    return index / 32 * 32 * kBytes + index % 32;
-  }
-
   static PQ_INLINE bool is_inside(Origin origin) {
     return static_cast<uint32_t>(origin) >= 0 - kTileSize;
   }
@@ -183,31 +177,32 @@ struct ResolveTiles {
   /// Pointer doubling without barriers. Whatever a thread reads in another's cell, old or new, is
   /// an origin of the same byte; and as threads go from front to back, most cells read are final.
   static PQ_INLINE void follow_origins(uint32_t size, Runs& runs) {
-    constexpr uint32_t kBytes = kFollowedBytes;
-    volatile Origin* origins = runs.origins;
-    TileTeam::spread(size / kBytes, [&](uint32_t index) {
-      const uint32_t first = first_byte<kBytes>(index);
-      Origin own[kBytes];
-      PQ_UNROLL
-      for (uint32_t i = 0; i < kBytes; ++i) {
-        own[i] = origins[first + i * 32];
-      }
-      for (;;) {
-        bool inside[kBytes];
-        bool any = false;
-        PQ_UNROLL
-        for (uint32_t i = 0; i < kBytes; ++i) any |= inside[i] = is_inside(own[i]);
-        if (!any) break;
-        PQ_UNROLL
-        for (uint32_t i = 0; i < kBytes; ++i) {
-          if (inside[i]) own[i] = (origins + kTileSize)[own[i]];
-        }
-        PQ_UNROLL
-        for (uint32_t i = 0; i < kBytes; ++i) {
-          if (inside[i]) origins[first + i * 32] = own[i];
-        }
-      }
+    TileTeam::spread_over_groups(size / (32 * kFollowedBytes), [&](uint32_t index) {
+      lanes::each([&](uint32_t lane) { follow(index * 32 * kFollowedBytes + lane, runs.origins); });
+      lanes::sync();  // else the lanes drift apart, and every later step is run more than once
     });
+  }
+
+  /// Takes kFollowedBytes bytes, 32 apart.
+  static PQ_INLINE void follow(uint32_t first, volatile Origin* origins) {
+    Origin own[kFollowedBytes];
+    PQ_UNROLL
+    for (uint32_t i = 0; i < kFollowedBytes; ++i) own[i] = origins[first + i * 32];
+    for (;;) {
+      bool inside[kFollowedBytes];
+      bool any = false;
+      PQ_UNROLL
+      for (uint32_t i = 0; i < kFollowedBytes; ++i) any |= inside[i] = is_inside(own[i]);
+      if (!any) return;
+      PQ_UNROLL
+      for (uint32_t i = 0; i < kFollowedBytes; ++i) {
+        if (inside[i]) own[i] = (origins + kTileSize)[own[i]];
+      }
+      PQ_UNROLL
+      for (uint32_t i = 0; i < kFollowedBytes; ++i) {
+        if (inside[i]) origins[first + i * 32] = own[i];
+      }
+    }
   }
 
   PQ_INLINE void await_sources(const Tile& tile, uint32_t earliest) const {
@@ -229,7 +224,7 @@ struct ResolveTiles {
     uint8_t* output = tile.output + tile.start;
     const uint32_t whole = tile.size / (32 * kBytes) * (32 * kBytes);
     TileTeam::spread(whole / kBytes, [&](uint32_t index) {
-      const uint32_t first = first_byte<kBytes>(index);
+      const uint32_t first = index / 32 * 32 * kBytes + index % 32;
       uint32_t bytes[kBytes];
       PQ_UNROLL
       for (uint32_t i = 0; i < kBytes; ++i) bytes[i] = fetch_byte(first + i * 32);

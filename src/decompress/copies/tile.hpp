@@ -14,6 +14,12 @@ using TileTeam = Team<kTeamSize>;
 /// No position in a page.
 inline constexpr uint32_t kNowhere = 0xffffffff;
 
+struct PageTarget {
+  uint8_t* data = nullptr;
+  uint32_t size = 0;
+  uint32_t number = 0;  ///< for faults
+};
+
 struct Tile {
   uint8_t* output = nullptr;  ///< the page's first byte
   const uint8_t* literals = nullptr;

@@ -1,30 +1,43 @@
 // The format's fixed tables for the three codes of a sequence.
 #pragma once
 
+#include <initializer_list>
+
 #include "decompress/zstd/fse.hpp"
 
 namespace parquetry::zstd {
 
 /// A code stands for `base` plus the next `bits` bits of the stream.
-struct CodeRange {
+struct alignas(8) CodeRange {
   uint32_t base;
   uint32_t bits;
 };
 
+/// The ranges of a length's codes, each of which starts where the last one ends.
+template <uint32_t kCodes>
+struct LengthRanges {
+  CodeRange of[kCodes];
+
+  /// `last_bits` are those of the last codes; the others have none.
+  constexpr LengthRanges(uint32_t shortest, std::initializer_list<uint32_t> last_bits) : of{} {
+    const size_t exact = kCodes - last_bits.size();
+    for (uint32_t code = 0; code < kCodes; ++code) {
+      of[code] = {shortest, code < exact ? 0 : last_bits.begin()[code - exact]};
+      shortest += 1U << of[code].bits;
+    }
+  }
+};
+
 PQ_INLINE CodeRange literal_length_range(uint32_t code) {
-  static constexpr CodeRange kMiddle[] = {{16, 1}, {18, 1}, {20, 1}, {22, 1}, {24, 2},
-                                          {28, 2}, {32, 3}, {40, 3}, {48, 4}};
-  if (code < 16) return {code, 0};
-  if (code < 25) return kMiddle[code - 16];
-  return {1U << (code - 19), code - 19};
+  static constexpr LengthRanges<36> kRanges(
+      0, {1, 1, 1, 1, 2, 2, 3, 3, 4, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16});
+  return kRanges.of[code];
 }
 
 PQ_INLINE CodeRange match_length_range(uint32_t code) {
-  static constexpr CodeRange kMiddle[] = {{35, 1}, {37, 1}, {39, 1}, {41, 1}, {43, 2}, {47, 2},
-                                          {51, 3}, {59, 3}, {67, 4}, {83, 4}, {99, 5}};
-  if (code < 32) return {code + 3, 0};
-  if (code < 43) return kMiddle[code - 32];
-  return {(1U << (code - 36)) + 3, code - 36};
+  static constexpr LengthRanges<53> kRanges(
+      3, {1, 1, 1, 1, 2, 2, 3, 3, 4, 4, 5, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16});
+  return kRanges.of[code];
 }
 
 PQ_INLINE CodeRange offset_range(uint32_t code) { return {1U << code, code}; }

@@ -5,8 +5,8 @@
 
 #include "decompress/copies/resolve.hpp"
 #include "decompress/zstd/checksum.hpp"
+#include "decompress/zstd/entropy.hpp"
 #include "decompress/zstd/headers.hpp"
-#include "decompress/zstd/literals.hpp"
 #include "decompress/zstd/source.hpp"
 
 namespace parquetry::zstd {
@@ -42,13 +42,11 @@ void run_wave(Device& device, std::span<const CompressedPage> pages,
 
   launch(device, ListBlocks{device_pages, scratch}, pages.size());
   launch(device, CopyLiterals{scratch.blocks}, uint64_t{total.blocks} * CopyLiterals::kSlices);
-  launch(device, DecodeLiterals{scratch, total.huffman_blocks},
-         divide_up(total.huffman_blocks, DecodeLiterals::kBlocks));
-  launch(device, FollowStates{scratch, total.sequence_blocks},
-         divide_up(total.sequence_blocks, FollowStates::kBlocks));
+  const DecodeEntropy entropy{{scratch, total.sequence_blocks}, {scratch, total.huffman_blocks}};
+  launch(device, entropy, entropy.items());
   launch(device, PlaceSequences{scratch}, total.sequence_blocks);
   launch(device, PlaceBlocks{device_pages, scratch, faults}, pages.size());
-  copies::resolve(device, pages, device_pages, Source{scratch}, faults);
+  copies::resolve(device, pages, Source{device_pages, scratch}, faults);
   if (total.checksums != 0)
     launch(device, CheckFrames{device_pages, scratch, faults}, total.blocks);
 }

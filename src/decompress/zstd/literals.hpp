@@ -33,8 +33,6 @@ struct CopyLiterals {
 
 /// Huffman-coded literals: a lane for each of the four streams of eight blocks.
 struct DecodeLiterals {
-  static constexpr const char* kName = "decode zstd literals";
-  static constexpr uint32_t kThreads = lanes::kCount;
   static constexpr uint32_t kStreams = 4;
   static constexpr uint32_t kBlocks = lanes::kCount / kStreams;
   static constexpr int32_t kStagedQuads = 16;

@@ -17,7 +17,12 @@ struct Source {
     Place last;
   };
 
+  const CompressedPage* pages;
   Scratch scratch;
+
+  [[nodiscard]] PQ_INLINE copies::PageTarget target(uint32_t page) const {
+    return {pages[page].target, pages[page].target_size, pages[page].stored.page};
+  }
 
   PQ_INLINE bool locate(uint32_t page, copies::Tile& tile, Cursor& cursor) const {
     if (scratch.placed[page] == 0) return false;

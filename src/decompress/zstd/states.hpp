@@ -17,8 +17,6 @@ struct CodedSequence {
 
 /// Four lanes take a block: three build its tables, while the fourth finds its stream.
 struct FollowStates {
-  static constexpr const char* kName = "follow zstd states";
-  static constexpr uint32_t kThreads = lanes::kCount;
   static constexpr uint32_t kParts = kFields + 1;
   static constexpr uint32_t kBlocks = lanes::kCount / kParts;
   static constexpr int32_t kStagedQuads = 48;
