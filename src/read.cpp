@@ -39,8 +39,6 @@ class FileRead {
                          report);
     } catch (const PageFault& fault) {
       refuse(pages, fault);
-    } catch (const LeafFault& fault) {
-      throw CorruptFileError(fmt::format("{}: {}", column_name(fault.leaf), describe(fault.fault)));
     }
   }
 

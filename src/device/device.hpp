@@ -83,6 +83,7 @@ template <class T>
 class DeviceArray {
  public:
   DeviceArray() = default;
+  DeviceArray(Memory memory, size_t size) : memory_(std::move(memory)), size_(size) {}
   DeviceArray(Device& device, size_t size)
       : memory_(device.allocate(size * sizeof(T))), size_(size) {}
   DeviceArray(Device& device, std::span<const T> values) : DeviceArray(device, values.size()) {

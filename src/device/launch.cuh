@@ -7,6 +7,14 @@
 
 namespace parquetry {
 
+#if __CUDA_ARCH__ == 750
+inline constexpr uint32_t kMultiprocessorThreads = 1024;
+#elif __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
+inline constexpr uint32_t kMultiprocessorThreads = 2048;
+#else
+inline constexpr uint32_t kMultiprocessorThreads = 1536;
+#endif
+
 /// A stage may set kThreads, the size of its blocks.
 template <class Stage>
 constexpr uint32_t block_threads() {
@@ -19,7 +27,7 @@ constexpr uint32_t block_threads() {
 template <class Stage>
 constexpr uint32_t resident_blocks() {
   if constexpr (requires { Stage::kResidentThreads; }) {
-    return Stage::kResidentThreads / block_threads<Stage>();
+    return lesser(Stage::kResidentThreads, kMultiprocessorThreads) / block_threads<Stage>();
   }
   return 1;
 }

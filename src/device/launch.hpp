@@ -21,7 +21,7 @@
 
 // The sanitizers start after a cloned function's resolver has run.
 #if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__) && \
-    !defined(__SANITIZE_ADDRESS__)
+    !defined(__SANITIZE_ADDRESS__) && !defined(PARQUETRY_GPU_FORMS)
 #define PQ_FOR_EACH_CPU_LEVEL __attribute__((flatten, target_clones("arch=x86-64-v3", "default")))
 #else
 #define PQ_FOR_EACH_CPU_LEVEL
@@ -39,14 +39,21 @@ PQ_FOR_EACH_CPU_LEVEL void run_items(const Stage& stage, uint32_t begin, uint32_
   }
 }
 
+[[noreturn]] inline void throw_too_large() {
+  throw LimitError("the read is too large for one pass; read fewer row groups at a time");
+}
+
+/// Stages number their items in 31 bits.
+inline uint32_t item_count(uint64_t items) {
+  if (items > std::numeric_limits<int32_t>::max()) throw_too_large();
+  return static_cast<uint32_t>(items);
+}
+
 /// Queues stage(item) for each item below `items`, in any order.
 template <class Stage>
 void launch(Device& device, const Stage& stage, uint64_t items) {
   if (items == 0) return;
-  if (items > std::numeric_limits<int32_t>::max()) {
-    throw LimitError("the read is too large for one pass; read fewer row groups at a time");
-  }
-  const auto count = static_cast<uint32_t>(items);
+  const uint32_t count = item_count(items);
   device.step(Stage::kName, [&] {
     if constexpr (PARQUETRY_CUDA) {
       if (device.id().is_gpu()) return launch_on_gpu(stage, count, device.stream());

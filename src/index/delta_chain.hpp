@@ -56,7 +56,7 @@ PQ_INLINE bool deltas_complete(const PageStream& stream) {
 class DeltaFormat : public StreamFormat {
  public:
   static constexpr uint32_t kProofHops = 3;
-  static constexpr uint32_t kHopsPerSegment = 24;
+  static constexpr uint32_t kLeastHopsPerSegment = 12;
 
   PQ_INLINE DeltaFormat(PageStream& stream, uint32_t* tables)
       : StreamFormat(stream, tables),

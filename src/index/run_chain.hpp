@@ -28,8 +28,8 @@ PQ_INLINE Run load_run(const Run* run) {
 
 class RunFormat : public StreamFormat {
  public:
-  static constexpr uint32_t kProofHops = 10;
-  static constexpr uint32_t kHopsPerSegment = 64;
+  static constexpr uint32_t kProofHops = 8;
+  static constexpr uint32_t kLeastHopsPerSegment = 24;
 
   PQ_INLINE RunFormat(PageStream& stream, uint32_t* tables)
       : StreamFormat(stream, tables), width_(stream.bit_width) {}

@@ -46,6 +46,7 @@ struct PageStream {
 class StreamFormat {
  public:
   static constexpr uint32_t kSearchBytes = 1;
+  static constexpr bool kUnitHops = false;
 
   PQ_INLINE StreamFormat(PageStream& stream, uint32_t* tables)
       : stream_(&stream),
@@ -54,9 +55,12 @@ class StreamFormat {
         size_(stream.size),
         wanted_(stream.wanted) {}
 
+  [[nodiscard]] PQ_INLINE const uint8_t* bytes() const { return bytes_; }
   [[nodiscard]] PQ_INLINE uint32_t size() const { return size_; }
   [[nodiscard]] PQ_INLINE uint32_t wanted() const { return wanted_; }
-  static PQ_INLINE uint32_t first_candidate(uint32_t from, uint32_t /*to*/) { return from; }
+  static PQ_INLINE uint32_t next_candidate(uint32_t from, uint32_t to) {
+    return from < to ? from : kNowhere<uint32_t>;
+  }
   static PQ_INLINE bool plausible(const Hop<uint32_t>& /*before*/, const Hop<uint32_t>& /*hop*/) {
     return true;
   }

@@ -21,9 +21,11 @@ PQ_INLINE void visit_format(PageStream& stream, uint32_t* tables, Work work) {
 struct StreamChains {
   using Position = uint32_t;
   static constexpr const char* kGuessName = "index: guess";
+  static constexpr const char* kSearchName = "index: search";
   static constexpr const char* kWalkName = "index: walk";
   static constexpr const char* kStitchName = "index: stitch";
   static constexpr const char* kEmitName = "index: emit";
+  static constexpr uint32_t kEmitThreads = 1536;
 
   PageStream* streams = nullptr;
   uint32_t* tables = nullptr;
@@ -39,42 +41,60 @@ struct StreamChains {
 /// The usual size of a hop, judged by the first few but the largest; 0 if the chain ends there.
 template <class Format>
 PQ_INLINE uint32_t sample_hop_size(const Format& format) {
-  constexpr uint32_t kSampled = 5;
+  constexpr uint32_t kLeastHops = 3;
+  constexpr uint32_t kMostHops = 9;
   Progress<uint32_t> progress;
   uint32_t largest = 0;
-  for (uint32_t hops = 0; hops < kSampled; ++hops) {
+  uint32_t hops = 0;
+  // Hops within a cache line or two are cheap.
+  for (; hops < kLeastHops || (hops < kMostHops && progress.at - largest < 2 * kCacheLine);
+       ++hops) {
     const Hop<uint32_t> hop = format.hop(progress.at);
     largest = greater(largest, hop.next - progress.at);
     progress.take(hop);
     if (hop.fault != Fault::kNone || progress.weight >= format.wanted()) return 0;
   }
-  return (progress.at - largest) / (kSampled - 1);
+  return divide_up(progress.at - largest, hops - 1);
 }
 
-/// Chooses the stream's segments, none under `least_size` bytes, and returns their number. A
-/// segment is a whole number of usual hops, so that where all hops are alike it starts on one.
-PQ_INLINE uint32_t cut_stream(PageStream& stream, uint32_t least_size) {
+/// How finely a device wants a wave's streams cut.
+struct CutPolicy {
+  /// A stream of fewer bytes is one segment with no trail.
+  uint32_t least_size = 0;
+  /// The segments that a page would need, for the wave to fill the device.
+  uint32_t segments_per_page = 1;
+};
+
+/// Chooses the stream's segments and returns their number. A segment is a whole number of usual
+/// hops, so that where all hops are alike it starts on one. Short segments end sooner, and long
+/// ones take less work in all.
+PQ_INLINE uint32_t cut_stream(PageStream& stream, const CutPolicy& policy) {
+  constexpr uint64_t kMostHops = 128;
   uint32_t segments = 0;
   visit_format(stream, nullptr, [&](const auto& format) {
     segments = 1;
-    const uint64_t hop = stream.size > 2 * least_size ? sample_hop_size(format) : 0;
+    const uint32_t hop = stream.size > policy.least_size ? sample_hop_size(format) : 0;
     if (hop == 0) return;
-    uint64_t extent = stream.size;
-    uint64_t least = least_size;
-    if (stream.kind == StreamKind::kDeltas) {
-      // What follows the deltas isn't worth a search.
-      extent = lesser(extent, hop * (stream.wanted / (stream.miniblocks * stream.miniblock_size)));
-    } else if (stream.kind == StreamKind::kRuns) {
-      // The first runs may be much shorter than the rest.
-      least = greater(least, uint64_t{stream.size / divide_up(stream.wanted, 512U)});
+    uint32_t hops = stream.size / hop;
+    uint32_t least = format.kLeastHopsPerSegment;
+    // The first hops may be much shorter than the rest.
+    if (stream.kind == StreamKind::kRuns) {
+      least = greater(least, hops / divide_up(stream.wanted, 256U));
+    } else if (stream.kind == StreamKind::kStrings) {
+      least *= divide_up(lesser(stream.size / stream.wanted, 16U), hop);
     } else {
-      least = greater(least, uint64_t{lesser(stream.size / stream.wanted, 16U)} * 32);
+      // What follows the deltas isn't worth a search.
+      hops = lesser(hops, stream.wanted / (stream.miniblocks * stream.miniblock_size));
     }
-    const uint64_t size = greater(hop * format.kHopsPerSegment, round_up(least, hop));
-    if (size * 3 / 2 > extent) return;
-    stream.cut.segment_size = static_cast<uint32_t>(size);
-    stream.cut.search_size = static_cast<uint32_t>(lesser(size, hop * 8 + 128));
-    segments = static_cast<uint32_t>((extent + size / 2) / size);
+    const auto share =
+        static_cast<uint32_t>(lesser<uint64_t>(hops / policy.segments_per_page, kMostHops));
+    const uint32_t own = lesser(greater(least, share), hops);
+    stream.cut.trail_blocks = lesser<uint32_t>(own, kMostHops) * 2 / kTrailBlock + 2;
+    if (own == hops) return;
+    stream.cut.segment_size = own * hop;
+    stream.cut.search_size =
+        static_cast<uint32_t>(lesser(uint64_t{own} * hop, hop * uint64_t{4} + 32));
+    segments = (hops + own / 2) / own;
   });
   return segments;
 }

@@ -10,7 +10,8 @@ inline constexpr uint32_t kLengthPrefixSize = 4;
 class StringFormat : public StreamFormat {
  public:
   static constexpr uint32_t kProofHops = 3;
-  static constexpr uint32_t kHopsPerSegment = 48;
+  static constexpr uint32_t kLeastHopsPerSegment = 16;
+  static constexpr bool kUnitHops = true;
 
   PQ_INLINE StringFormat(PageStream& stream, uint32_t* tables) : StreamFormat(stream, tables) {}
 
@@ -27,14 +28,18 @@ class StringFormat : public StreamFormat {
 
   static PQ_INLINE uint64_t table_size(uint32_t items) { return room_for<uint32_t>(items + 1ULL); }
 
+  PQ_INLINE void record(uint64_t table, const Progress<uint32_t>& progress) const {
+    records<uint32_t>(table)[progress.items] = progress.at;
+  }
+
   [[nodiscard]] PQ_INLINE Hop<uint32_t> emit(uint64_t table,
                                              const Progress<uint32_t>& progress) const {
-    records<uint32_t>(table)[progress.items] = progress.at;
+    record(table, progress);
     return hop(progress.at);
   }
 
   PQ_INLINE void finish(uint64_t table, const Progress<uint32_t>& progress, Fault fault) const {
-    records<uint32_t>(table)[progress.items] = progress.at;
+    record(table, progress);
     publish(table, progress, fault);
   }
 };

@@ -34,6 +34,7 @@ PQ_INLINE void each(Work work) {
 /// Calls work(i) for each i below count, in any order.
 template <class Index, class Work>
 PQ_INLINE void spread(Index count, Work work) {
+  PQ_NO_UNROLL
   for (Index i = own_lane(); i < count; i += kCount) work(i);
 }
 
@@ -67,15 +68,38 @@ PQ_INLINE PerLane<T> shifted_up(const PerLane<T>& values, T first) {
   return {own_lane() == 0 ? first : lower};
 }
 
+// The shuffle itself tells whether there is such a lane, which halves the instructions of a sum.
+
+PQ_INLINE void add_lower_lane(uint32_t& value, uint32_t distance) {
+  asm volatile(
+      "{ .reg .u32 lower; .reg .pred found;"
+      "  shfl.sync.up.b32 lower|found, %0, %1, 0, -1;"
+      "  @found add.u32 %0, %0, lower; }"
+      : "+r"(value)
+      : "r"(distance));
+}
+
+PQ_INLINE void add_lower_lane(uint64_t& value, uint32_t distance) {
+  asm volatile(
+      "{ .reg .u32 low, high; .reg .u64 lower; .reg .pred found;"
+      "  mov.b64 {low, high}, %0;"
+      "  shfl.sync.up.b32 low|found, low, %1, 0, -1;"
+      "  shfl.sync.up.b32 high, high, %1, 0, -1;"
+      "  mov.b64 lower, {low, high};"
+      "  @found add.u64 %0, %0, lower; }"
+      : "+l"(value)
+      : "r"(distance));
+}
+
+/// Sets bits of a word of the group's fast memory that other lanes may be setting too.
+PQ_INLINE void set_shared_bits(uint32_t& word, uint32_t bits) { atomicOr(&word, bits); }
+
 /// Replaces each value by the sum of those in lower lanes, and returns the sum of all.
 template <class T>
 PQ_INLINE T exclusive_sum(PerLane<T>& values) {
   T running = values.own;
   PQ_UNROLL
-  for (uint32_t step = 1; step < kCount; step *= 2) {
-    const T lower = __shfl_up_sync(kAll, running, step);
-    if (own_lane() >= step) running += lower;
-  }
+  for (uint32_t step = 1; step < kCount; step *= 2) add_lower_lane(running, step);
   values.own = running - values.own;
   return __shfl_sync(kAll, running, kCount - 1);
 }
@@ -101,6 +125,8 @@ struct PerLane {
 };
 
 PQ_INLINE void sync() {}
+
+PQ_INLINE void set_shared_bits(uint32_t& word, uint32_t bits) { word |= bits; }
 
 template <class Work>
 PQ_INLINE void each(Work work) {

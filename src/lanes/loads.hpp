@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "lanes/bits.hpp"
+#include "lanes/lanes.hpp"
 
 namespace parquetry {
 
@@ -41,6 +42,17 @@ PQ_INLINE Words<4> load(const Words<4>* address) {
   return {{words.x, words.y, words.z, words.w}};
 }
 #endif
+
+/// Tells the compiler that `address` is not in fast memory, and keeps it as one value, which it
+/// would else put together again at each use.
+template <class T>
+PQ_INLINE T* in_device_memory(T* address) {
+#ifdef __CUDA_ARCH__
+  asm("" : "+l"(address));
+  __builtin_assume(__isGlobal(address));
+#endif
+  return address;
+}
 
 /// How far `address` lies past a multiple of `alignment`.
 PQ_INLINE uint32_t misalignment(const void* address, uint32_t alignment) {
@@ -111,11 +123,22 @@ PQ_INLINE uint32_t load_bits(const uint32_t* words, uint32_t bit) {
   return funnel(load(low), load(low + 1), bit);
 }
 
+inline constexpr uint32_t kCacheLine = 128;
+
 /// Starts bringing the cache line at `address` near.
 PQ_INLINE void prefetch([[maybe_unused]] const void* address) {
 #ifdef __CUDA_ARCH__
   asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 #endif
+}
+
+/// A group of lanes asks for its input all at once, instead of a batch at a time. All groups'
+/// input together must fit the cache.
+PQ_INLINE void prefetch_bytes(const uint8_t* bytes, uint64_t size, uint64_t most = 4 << 10) {
+  if constexpr (kOnGpu) {
+    lanes::spread(divide_up(static_cast<uint32_t>(lesser(size, most)), kCacheLine),
+                  [&](uint32_t line) { prefetch(bytes + line * kCacheLine); });
+  }
 }
 
 }  // namespace parquetry

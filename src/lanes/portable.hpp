@@ -41,10 +41,10 @@ inline constexpr bool kOnGpu = false;
 
 /// Whether primitives take the form that suits a GPU. PARQUETRY_GPU_FORMS selects it on the host
 /// too, so that tests and sanitizers can reach it there.
-#ifdef PARQUETRY_GPU_FORMS
+#if defined(__CUDACC__) || defined(PARQUETRY_GPU_FORMS)
 inline constexpr bool kGpuForms = true;
 #else
-inline constexpr bool kGpuForms = kOnGpu;
+inline constexpr bool kGpuForms = false;
 #endif
 
 template <class T>

@@ -36,5 +36,17 @@ PQ_INLINE uint32_t last_at_most(uint32_t count, Target target, Key key) {
   return low;
 }
 
+/// For each lane, the last lane whose key is at most target(lane), or lane 0. The keys ascend.
+template <class Target>
+PQ_INLINE PerLane<uint32_t> last_lane_at_most(const PerLane<uint32_t>& keys, Target target) {
+  auto found = per_lane([](uint32_t) { return 0U; });
+  PQ_UNROLL
+  for (uint32_t step = kCount / 2; step != 0; step /= 2) {
+    const auto further = from_lanes(keys, [&](uint32_t lane) { return found[lane] + step; });
+    each([&](uint32_t lane) { found[lane] += further[lane] <= target(lane) ? step : 0; });
+  }
+  return found;
+}
+
 }  // namespace lanes
 }  // namespace parquetry

@@ -48,6 +48,7 @@ PQ_INLINE void check_lists(const Tile& tile, const TileLevels& levels) {
 /// For each work item.
 struct CountLevels {
   static constexpr const char* kName = "levels: count";
+  static constexpr uint32_t kResidentThreads = 1536;
   using Shared = PlaneBuffer;
   Wave wave;
 
@@ -100,7 +101,7 @@ struct CountSelected {
   }
 };
 
-/// For each work item: checks how a list's tile joins the one before, and its chunk's rows.
+/// For each work item: checks how a list's tile joins the one before.
 struct CheckListEdges {
   static constexpr const char* kName = "levels: check edges";
   Wave wave;
@@ -113,11 +114,6 @@ struct CheckListEdges {
     const uint32_t open = earlier_tiles == 0 ? 0 : wave.list_edges[tile.id() - 1].last_open_lists;
     if (wave.list_edges[tile.id()].first_repetition > open) {
       wave.faults.raise(tile.page_index, Fault::kRepetition);
-    }
-    if (!page.ends_chunk || tile.index + 1 != page.tiles()) return;
-    const uint64_t* rows = wave.all_tallies + tile.tally_index(0);
-    if (rows[1] - *(rows - earlier_tiles) != static_cast<uint64_t>(wave.chunks[page.chunk].rows)) {
-      wave.faults.raise(tile.page_index, Fault::kRowCount);
     }
   }
 };

@@ -1,35 +1,39 @@
 // The nz map: which of a tile's stored values goes to which slot of its leaf. It is all that a
-// value decoder learns of levels and of the row selection.
+// value decoder learns of levels and of the row selection. Values and slots are counted from the
+// tile's first.
 #pragma once
 
+#include "levels/bitmap.hpp"
 #include "levels/tile_levels.hpp"
 
 namespace parquetry {
 
-/// 32 entries of a tile.
-struct alignas(16) MapWord {
-  /// Those with a value in the page.
-  uint32_t stored;
-  /// Those with a slot in the result. A slot with no value is null.
-  uint32_t slots;
-  uint32_t values_before;
-  uint32_t slots_before;
+/// 32 of a tile's slots.
+struct alignas(8) SlotWord {
+  /// Those with a value.
+  uint32_t valid;
+  /// The valid slots in earlier words.
+  uint32_t before;
 
-  [[nodiscard]] PQ_INLINE uint32_t taken() const { return stored & slots; }
-  [[nodiscard]] PQ_INLINE uint32_t value_at(uint32_t bit) const {
-    return values_before + count_bits(stored & low_bits(bit));
-  }
-  [[nodiscard]] PQ_INLINE uint32_t slot_at(uint32_t bit) const {
-    return slots_before + count_bits(slots & low_bits(bit));
+  [[nodiscard]] PQ_INLINE uint32_t rank(uint32_t bit) const {
+    return before + count_bits(valid & low_bits(bit));
   }
 };
 
-using MapWords = MapWord[lanes::kCount];
+/// Which values of 32 entries are taken, where a mask of rows leaves gaps between them.
+struct PickWord {
+  uint32_t taken;
+  uint16_t taken_before;
+  uint16_t values_before;
+};
 
-/// Values and slots are counted from the tile's first.
+struct alignas(16) MapBuffer {
+  SlotWord slots[lanes::kCount];
+  PickWord picks[lanes::kCount];
+};
+
 struct NzMap {
-  const MapWord* words = nullptr;
-  uint32_t word_count = 0;
+  const MapBuffer& buffer;
   uint64_t first_slot = 0;
   uint32_t slots = 0;
   /// In the page.
@@ -39,62 +43,103 @@ struct NzMap {
   /// How many go to a slot, and the first of them.
   uint32_t taken = 0;
   uint32_t first_taken = 0;
+  bool has_gaps = false;
 
   /// Every value within reach goes to a slot.
   [[nodiscard]] PQ_INLINE bool whole() const { return taken == reach; }
-  /// Value k goes to slot k, and no slot is null.
-  [[nodiscard]] PQ_INLINE bool identity() const { return whole() && taken == slots; }
+  [[nodiscard]] PQ_INLINE uint32_t word_count() const { return divide_up(slots, 32U); }
+  [[nodiscard]] PQ_INLINE SlotWord word(uint32_t index) const { return buffer.slots[index]; }
+
+  /// The value of the valid slot with this rank.
+  [[nodiscard]] PQ_INLINE uint32_t value_of(uint32_t rank) const {
+    return has_gaps ? picked(rank) : first_taken + rank;
+  }
+
+  [[nodiscard]] PQ_INLINE uint32_t picked(uint32_t rank) const {
+    const PickWord& pick = buffer.picks[last_at_most(
+        lanes::kCount, rank, [&](uint32_t i) { return buffer.picks[i].taken_before; })];
+    return pick.values_before + last_at_most(32, rank - pick.taken_before, [&](uint32_t bit) {
+             return count_bits(pick.taken & low_bits(bit));
+           });
+  }
 };
 
-PQ_INLINE NzMap map_entries(const Tile& tile, const LaneWords& stored, const LaneWords& slots,
-                            MapWords& words) {
-  LaneWords before = lanes::per_lane(
-      [&](uint32_t lane) { return count_bits(stored[lane]) | count_bits(slots[lane]) << 16; });
-  const uint32_t totals = lanes::exclusive_sum(before);
-  lanes::sync();
-  lanes::each([&](uint32_t lane) {
-    words[lane] = {stored[lane], slots[lane], before[lane] & 0xffff, before[lane] >> 16};
-  });
-  lanes::sync();
-
-  NzMap map{words, divide_up(tile.entries(), 32U)};
+/// Ranks the words of `valid`, which has a bit for each of the tile's `slots`.
+PQ_INLINE NzMap map_slots(const Tile& tile, const LaneWords& valid, uint32_t slots,
+                          MapBuffer& buffer) {
+  NzMap map{buffer};
   map.first_slot = tile.before(tile.in_dictionary() ? 0 : tile.leaf.slot_level);
-  map.slots = totals >> 16;
   map.first_value = tile.first_value();
-  map.reach = map.taken = totals & 0xffff;
+  map.slots = slots;
+  LaneWords before = lanes::per_lane([&](uint32_t lane) { return count_bits(valid[lane]); });
+  map.reach = map.taken = lanes::exclusive_sum(before);
+  lanes::sync();
+  lanes::each([&](uint32_t lane) { buffer.slots[lane] = {valid[lane], before[lane]}; });
+  lanes::sync();
   return map;
 }
 
+/// Closes up the bits of the entries that are `slots`, and returns their number.
+PQ_INLINE uint32_t keep_slots(LaneWords& bits, const LaneWords& slots, MapBuffer& buffer) {
+  LaneWords before = lanes::per_lane([&](uint32_t lane) { return count_bits(slots[lane]); });
+  const uint32_t count = lanes::exclusive_sum(before);
+  lanes::sync();
+  lanes::each([&](uint32_t lane) { buffer.slots[lane].valid = 0; });
+  lanes::sync();
+  lanes::each([&](uint32_t lane) {
+    for_bitmap_words(
+        buffer.slots, before[lane], compress_bits(bits[lane], slots[lane]),
+        [](SlotWord* word, uint32_t own) { lanes::set_shared_bits(word->valid, own); });
+  });
+  lanes::sync();
+  lanes::each([&](uint32_t lane) { bits[lane] = buffer.slots[lane].valid; });
+  return count;
+}
+
+/// Finds the values that a selection takes, of those that are `stored`.
+PQ_INLINE void map_picks(const Tile& tile, const LaneWords& stored, const LaneWords& slots,
+                         MapBuffer& buffer, NzMap& map) {
+  const LaneWords taken =
+      lanes::per_lane([&](uint32_t lane) { return compress_bits(slots[lane], stored[lane]); });
+  LaneWords before = lanes::per_lane(
+      [&](uint32_t lane) { return count_bits(taken[lane]) | count_bits(stored[lane]) << 16; });
+  const uint32_t stored_count = lanes::exclusive_sum(before) >> 16;
+  lanes::each([&](uint32_t lane) {
+    buffer.picks[lane] = {taken[lane], static_cast<uint16_t>(before[lane]),
+                          static_cast<uint16_t>(before[lane] >> 16)};
+  });
+  lanes::sync();
+  uint32_t needed = 0;
+  if (map.taken != 0) {
+    map.first_taken = map.picked(0);
+    needed = map.picked(map.taken - 1) + 1;
+    map.has_gaps = needed - map.first_taken != map.taken;
+  }
+  map.reach = tile.page_goes_on() ? stored_count : needed;
+}
+
 PQ_INLINE NzMap map_tile(const Tile& tile, const TileLevels& levels, const LaneWords& selected,
-                         MapWords& words) {
+                         MapBuffer& buffer) {
   const LaneWords stored = lanes::per_lane(
       [&](uint32_t lane) { return levels.defined(tile.page.max_definition, lane); });
+  const bool in_list = tile.page.repetition_planes != 0;
   const LaneWords slots = lanes::per_lane([&](uint32_t lane) {
-    if (tile.page.repetition_planes == 0) return selected[lane];
-    return levels.defined(tile.leaf.slot_level, lane) & selected[lane];
+    return in_list ? levels.defined(tile.leaf.slot_level, lane) & selected[lane] : selected[lane];
   });
-  NzMap map = map_entries(tile, stored, slots, words);
-  if (!tile.wave.partial) return map;
-
-  map.taken = lanes::sum([&](uint32_t lane) { return count_bits(words[lane].taken()); });
-  const uint32_t taking = lanes::ballot([&](uint32_t lane) { return words[lane].taken() != 0; });
-  uint32_t needed = 0;
-  if (taking != 0) {
-    const MapWord& first = words[lowest_bit(taking)];
-    const MapWord& last = words[bit_width(taking) - 1];
-    map.first_taken = first.value_at(lowest_bit(first.taken()));
-    needed = last.value_at(bit_width(last.taken()));
-  }
-  if (!tile.page_goes_on()) map.reach = needed;
+  LaneWords valid = stored;
+  const uint32_t count =
+      in_list || tile.wave.partial ? keep_slots(valid, slots, buffer) : tile.entries();
+  NzMap map = map_slots(tile, valid, count, buffer);
+  if (tile.wave.partial) map_picks(tile, stored, slots, buffer, map);
   return map;
 }
 
 /// The map that takes all stored values, side by side, for work that doesn't place them.
-PQ_INLINE NzMap map_stored_values(const Tile& tile, MapWords& words) {
+PQ_INLINE NzMap map_stored_values(const Tile& tile, MapBuffer& buffer) {
   const uint32_t count = tile.stored_values();
   const LaneWords all =
       lanes::per_lane([&](uint32_t lane) { return low_bits(count - lesser(count, lane * 32)); });
-  return map_entries(tile, all, all, words);
+  return map_slots(tile, all, count, buffer);
 }
 
 }  // namespace parquetry

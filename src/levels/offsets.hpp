@@ -9,11 +9,15 @@ struct Offsets {
   void* data = nullptr;
   bool large = false;
 
+  [[nodiscard]] PQ_INLINE Offsets from(uint64_t slot) const {
+    return {static_cast<uint8_t*>(data) + slot * (large ? 8 : 4), large};
+  }
+
   PQ_INLINE void set(uint64_t slot, uint64_t offset) const {
     if (large) {
-      static_cast<uint64_t*>(data)[slot] = offset;
+      in_device_memory(static_cast<uint64_t*>(data))[slot] = offset;
     } else {
-      static_cast<uint32_t*>(data)[slot] = static_cast<uint32_t>(offset);
+      in_device_memory(static_cast<uint32_t*>(data))[slot] = static_cast<uint32_t>(offset);
     }
   }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "index/run_chain.hpp"
+#include "lanes/search.hpp"
 
 namespace parquetry {
 
@@ -86,21 +87,37 @@ PQ_INLINE uint32_t read_one_value(const PageStream& stream, uint32_t& run, uint3
   return load_bits(stream.bytes + here.position(), bit) & low_bits(width);
 }
 
+/// The run that holds each lane's first value, of `count` values from `first` on.
+PQ_INLINE lanes::PerLane<uint32_t> first_runs(const PageStream& stream, uint32_t first,
+                                              uint32_t count) {
+  const Run* runs = runs_of(stream);
+  const uint32_t items = stream.items;
+  const auto start_of = [&](uint32_t run) { return load(&runs[lesser(run, items)].first); };
+  const auto target = [&](uint32_t lane) { return first + lesser(lane * 32, count - 1); };
+  uint32_t run = lanes::last_at_most(items, first, start_of);
+  auto found = lanes::per_lane([&](uint32_t) { return run; });
+  // Each batch of runs starts with the last of the batch before.
+  for (;; run += lanes::kCount - 1) {
+    const auto starts = lanes::per_lane([&](uint32_t lane) { return start_of(run + lane); });
+    const auto passed = lanes::last_lane_at_most(starts, target);
+    lanes::each([&](uint32_t lane) { found[lane] += passed[lane]; });
+    if (lanes::from_lane(passed, lanes::kCount - 1) != lanes::kCount - 1) return found;
+  }
+}
+
 /// Calls read(lane, run, first, count) for each lane's share of `count` values from `first` on.
 template <class Read>
 PQ_INLINE void for_each_word(const PageStream& stream, uint32_t first, uint32_t count, Read read) {
-  uint32_t run = 0;
+  const bool has_runs = stream.kind == StreamKind::kRuns;
+  lanes::PerLane<uint32_t> runs;
+  if (kGpuForms && has_runs) runs = first_runs(stream, first, count);
+  uint32_t run = !kGpuForms && has_runs ? run_holding(stream, first) : 0;
   lanes::each([&](uint32_t lane) {
     const uint32_t own = lesser(32U, count - lesser(count, lane * 32));
     const uint32_t own_first = first + lane * 32;
-    if (own != 0 && stream.kind == StreamKind::kRuns) {
-      // On the host a lane goes on where the one before it stopped.
-      if (kGpuForms || lane == 0) {
-        run = run_holding(stream, own_first);
-      } else if (runs_of(stream)[run + 1].first == own_first) {
-        ++run;
-      }
-    }
+    if (kGpuForms && has_runs) run = runs[lane];
+    // On the host a lane goes on where the one before it stopped.
+    if (!kGpuForms && has_runs && own != 0 && runs_of(stream)[run + 1].first == own_first) ++run;
     read(lane, run, own_first, own);
   });
 }

@@ -25,7 +25,7 @@ struct LevelWriter {
   }
 };
 
-/// Compares with what an earlier leaf wrote. The host has checked that both have as many nulls, so
+/// Compares with what an earlier leaf wrote. CheckChunks has found that both have as many nulls, so
 /// they agree if each null of this leaf is one of the other's.
 struct LevelChecker {
   static constexpr bool kSharedLevels = true;
@@ -62,7 +62,7 @@ PQ_INLINE void interpret_levels(const Tile& tile, const TileLevels& levels,
       const uint64_t first_item = tile.before(level);
       lanes::each([&](uint32_t lane) {
         if (!wanted) return;
-        // The host checks a fixed-size list's total. It then has the right size in every slot if
+        // CheckChunks checks a fixed-size list's total. It then has the right size in every slot if
         // none is empty and each starts on a multiple of it.
         bool misfit = shape.list_size != 0 && (above[lane] & ~reached[lane]) != 0;
         uint64_t slot = first_slot + slot_ranks[lane];
@@ -98,6 +98,7 @@ PQ_INLINE void write_levels(const Tile& tile, const TileLevels& levels, const La
 /// For each work item on the pre-pass route.
 struct WriteLevels {
   static constexpr const char* kName = "levels: write";
+  static constexpr uint32_t kResidentThreads = 1536;
   struct Shared {};
   Wave wave;
 

@@ -1,3 +1,6 @@
+#include <cmath>
+
+#include "device/bundle.hpp"
 #include "index/chain_walk.hpp"
 #include "pages/page_chain.hpp"
 #include "pages/page_table.hpp"
@@ -13,18 +16,27 @@ uint64_t likely_pages(const ChunkRange& range) {
   return 1 + std::max(range.size / kPageBytes, range.entries / kPageRows);
 }
 
-/// One header in every few pages is sought. A search may have to cross a whole page, so that of a
-/// large page is shared by many small segments.
-Cut<uint64_t> cut_chunk(const ChunkRange& range, bool gpu) {
+/// A search reads a page, and saves walking past some. That balances at a root of the bytes.
+uint64_t pages_per_search(DeviceId device, uint64_t bytes) {
+  constexpr double kBytesPerHeader = 3.7e6;
+  if (!device.is_gpu()) return 128;
+  return std::clamp<uint64_t>(std::llround(std::sqrt(static_cast<double>(bytes) / kBytesPerHeader)),
+                              3, 16);
+}
+
+/// The search of a large page is shared by many small segments.
+Cut<uint64_t> cut_chunk(const ChunkRange& range, uint64_t pages_per_search) {
   constexpr uint64_t kLargestSegment = 16 << 10;
-  const uint64_t pages_per_search = gpu ? 8 : 256;
   const uint64_t pages = likely_pages(range);
   const uint64_t size = std::max<uint64_t>(range.size, 1);
-  if (pages < 2 * pages_per_search) return {size};
-  const uint64_t page_size = std::max<uint64_t>(size / pages, 32);
+  const auto trail_blocks = static_cast<uint32_t>(
+      divide_up<uint64_t>(std::min(pages + 1, 2 * pages_per_search), kTrailBlock));
+  if (pages <= pages_per_search + 4) return {size, 0, 1, trail_blocks};
+  const uint64_t page_size = std::max<uint64_t>((size - range.dictionary_size) / pages, 32);
   const uint64_t period = page_size * pages_per_search;
   const uint64_t segments = divide_up(period, kLargestSegment);
-  return {period / segments, page_size + page_size / 8 + 256, static_cast<uint32_t>(segments)};
+  return {period / segments, page_size + page_size / 4 + 64, static_cast<uint32_t>(segments),
+          trail_blocks};
 }
 
 }  // namespace
@@ -34,25 +46,38 @@ PageTable find_pages(Device& device, std::span<const WaveChunk> chunks,
                      FaultSink faults) {
   const auto count = static_cast<uint32_t>(chunks.size());
   PageTable table;
-  std::vector<Cut<uint64_t>> cuts(count);
-  std::vector<uint64_t> first_segments(count + 1);
-  for (uint32_t i = 0; i < count; ++i) {
-    cuts[i] = cut_chunk(ranges[i], device.id().is_gpu());
-    const uint64_t segments = std::max<uint64_t>(chunks[i].size / cuts[i].segment_size, 1);
-    first_segments[i + 1] = first_segments[i] + segments;
-    table.bytes += chunks[i].size;
-  }
-  table.chunks = DeviceArray<WaveChunk>(device, chunks);
-  const DeviceArray<Cut<uint64_t>> device_cuts(device, cuts);
-  const DeviceArray<uint64_t> device_first_segments(device, first_segments);
+  for (const WaveChunk& chunk : chunks) table.bytes += chunk.size;
+  const uint64_t per_search = pages_per_search(device.id(), table.bytes);
 
   // The checksum flag follows the page count, so that one download brings both.
-  table.first_pages = DeviceArray<uint64_t>(device, count + size_t{2});
+  Bundle bundle;
+  const auto chunks_part = bundle.add(chunks);
+  const auto cuts_part = bundle.add<Cut<uint64_t>>(count);
+  const auto segments_part = bundle.add<uint64_t>(count + 1);
+  const auto trails_part = bundle.add<uint64_t>(count + 1);
+  const auto pages_part = bundle.add<uint64_t>(count + 2);
+  const auto searches_part = bundle.add<uint64_t>(1);
+  const std::span cuts = bundle.on_host(cuts_part);
+  const std::span segments = bundle.on_host(segments_part);
+  const std::span trails = bundle.on_host(trails_part);
+  for (uint32_t i = 0; i < count; ++i) {
+    cuts[i] = cut_chunk(ranges[i], per_search);
+    const uint64_t own =
+        cuts[i].search_size == 0 ? 1 : std::max<uint64_t>(chunks[i].size / cuts[i].segment_size, 1);
+    segments[i + 1] = segments[i] + own;
+    trails[i + 1] = trails[i] + own * cuts[i].trail_blocks;
+  }
+  bundle.upload(device);
+  table.chunks = bundle.on_device(chunks_part);
+  table.first_pages = bundle.on_device(pages_part);
+
   uint64_t* totals = table.first_pages.data() + count;
-  device.fill(totals + 1, 0, sizeof(uint64_t));
-  PageChains chains{table.chunks.data(), device_cuts.data(), selection, faults, totals + 1};
-  ChainWalk walk(device, chains, count, device_first_segments.data(), first_segments.back(),
-                 table.first_pages.data());
+  PageChains chains{table.chunks.data(), bundle.on_device(cuts_part).data(), selection, faults,
+                    totals + 1};
+  const ChainShares shares{
+      count, item_count(segments.back()), bundle.on_device(segments_part).data(),
+      bundle.on_device(trails_part).data(), bundle.on_device(searches_part).data()};
+  ChainWalk walk(device, chains, shares, trails.back(), table.first_pages.data());
   std::array<uint64_t, 2> found{};
   device.download(found.data(), totals, sizeof(found));
   table.may_have_checksums = found[1] != 0;

@@ -10,9 +10,11 @@ namespace parquetry {
 struct PageChains {
   using Position = uint64_t;
   static constexpr const char* kGuessName = "pages: guess";
+  static constexpr const char* kSearchName = "pages: search";
   static constexpr const char* kWalkName = "pages: walk";
   static constexpr const char* kStitchName = "pages: stitch";
   static constexpr const char* kEmitName = "pages: emit";
+  static constexpr uint32_t kEmitThreads = 768;
 
   WaveChunk* chunks = nullptr;
   const Cut<uint64_t>* cuts = nullptr;
@@ -32,6 +34,7 @@ class PageFormat {
  public:
   static constexpr uint32_t kProofHops = 1;
   static constexpr uint32_t kSearchBytes = 64;
+  static constexpr bool kUnitHops = false;
 
   PQ_INLINE PageFormat(const PageChains& chains, uint32_t chunk)
       : chains_(chains),
@@ -40,6 +43,7 @@ class PageFormat {
         size_(chains.chunks[chunk].size),
         wanted_(chains.chunks[chunk].entries) {}
 
+  [[nodiscard]] PQ_INLINE const uint8_t* bytes() const { return bytes_; }
   [[nodiscard]] PQ_INLINE uint64_t size() const { return size_; }
   [[nodiscard]] PQ_INLINE uint64_t wanted() const { return wanted_; }
   static PQ_INLINE uint32_t known_items() { return 0; }
@@ -49,19 +53,26 @@ class PageFormat {
     return hop.weight != 0;
   }
 
-  /// Where the bytes look like the first two fields of a data page's header.
-  [[nodiscard]] PQ_INLINE uint64_t first_candidate(uint64_t from, uint64_t to) const {
-    constexpr uint32_t kWords = kSearchBytes / 4;
-    if (size_ - from < kSearchBytes) return to;
-    uint32_t words[kWords + 1];
-    load_words(bytes_ + from, words);
+  /// Where the bytes look like the first two fields of a data page's header. The range is moved up
+  /// to an aligned one.
+  [[nodiscard]] PQ_INLINE uint64_t next_candidate(uint64_t from, uint64_t to) const {
+    constexpr uint32_t kBlocks = kSearchBytes / 16;
+    const uint64_t start = from + (16 - misalignment(bytes_ + from, 16)) % 16;
+    if (from >= to || start + kSearchBytes > size_) return kNowhere<uint64_t>;
+    const auto* blocks = reinterpret_cast<const Words<4>*>(bytes_ + start);
+    uint32_t after = load(blocks[kBlocks].word);
     uint32_t first = kSearchBytes;
     PQ_UNROLL
-    for (uint32_t byte = kSearchBytes; byte-- > 0;) {
-      const uint32_t start = funnel(words[byte / 4], words[byte / 4 + 1], byte * 8);
-      if ((start & 0xfff9ff) == 0x150015) first = byte;
+    for (uint32_t block = kBlocks; block-- > 0;) {
+      const Words<4> words = load(blocks + block);
+      PQ_UNROLL
+      for (uint32_t byte = 16; byte-- > 0;) {
+        const uint32_t word = words.word[byte / 4];
+        if ((funnel(word, after, byte * 8) & 0xfff9ff) == 0x150015) first = block * 16 + byte;
+        if (byte % 4 == 0) after = word;
+      }
     }
-    return from + first;
+    return first == kSearchBytes ? kNowhere<uint64_t> : start + first;
   }
 
   [[nodiscard]] PQ_INLINE Hop<uint64_t> hop(uint64_t at) const {
@@ -101,6 +112,7 @@ class PageFormat {
  private:
   PQ_INLINE Hop<uint64_t> parse(uint64_t at, PageHeader& header) const {
     if (at >= size_) return {at, 0, 0, Fault::kMissingPages};
+    prefetch(bytes_ + lesser(at + kCacheLine / 2, size_));
     if (!parse_page_header(bytes_ + at, size_ - at, header)) return {at, 0, 0, Fault::kPageHeader};
     const uint64_t next = at + header.header_size + header.compressed_size;
     if (next > size_) return {at, 0, 0, Fault::kPageSize};

@@ -95,9 +95,10 @@ class ChunkPlanner {
       refuse<CorruptFileError>("its {} bytes at offset {} are not within the file's data, {} to {}",
                                size, offset, kMagicSize, footer_.offset);
     }
+    const int64_t dictionary_size = std::clamp(chunk_.data_offset, offset, offset + size) - offset;
     const auto pages = static_cast<uint32_t>(chunk_.pages < size ? chunk_.pages : 0);
-    return {offset, lesser(size + spare, footer_.offset - offset), chunk_.entries, pages,
-            chunk_.codec};
+    return {offset,       lesser(size + spare, footer_.offset - offset), chunk_.entries, pages,
+            chunk_.codec, static_cast<uint32_t>(dictionary_size)};
   }
 
  private:

@@ -20,6 +20,8 @@ struct ChunkRange {
   /// Its pages, if the footer tells; else 0. Only a hint.
   uint32_t pages = 0;
   Codec codec = Codec::kUncompressed;
+  /// The bytes before its first data page, if the footer tells; else 0. Only a hint.
+  uint32_t dictionary_size = 0;
 };
 
 struct PlannedGroup {

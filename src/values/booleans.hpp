@@ -18,12 +18,18 @@ struct BooleanDecoder {
     if (tile.page.from_dictionary && !tile.require_dictionary()) return;
     auto* bitmap = reinterpret_cast<uint32_t*>(tile.target().values);
     lanes::each([&](uint32_t lane) {
-      const MapWord word = map.words[lane];
-      if (word.taken() == 0) return;
-      const uint32_t count = lesser(count_bits(word.stored), map.reach - word.values_before);
-      const uint32_t bits = read(tile, stream, map.first_value + word.values_before, count);
-      set_bits(bitmap, map.first_slot + word.slots_before, word.slots == ~0U,
-               compress_bits(deposit_bits(bits, word.stored), word.slots));
+      const SlotWord word = map.word(lane);
+      const uint32_t count = count_bits(word.valid);
+      const uint32_t at_once = map.has_gaps ? 1 : count;
+      uint32_t bits = 0;
+      for (uint32_t done = 0; done < count; done += at_once) {
+        const uint32_t first = map.first_value + map.value_of(word.before + done);
+        bits |= (read(tile, stream, first, at_once) & low_bits(at_once)) << done;
+      }
+      if (count == 0) return;
+      const uint32_t slot = lane * 32;
+      set_bits(bitmap, map.first_slot + slot, slot + 32 <= map.slots,
+               deposit_bits(bits, word.valid));
     });
   }
 

@@ -6,10 +6,13 @@
 
 #include <type_traits>
 
-#include "lanes/lanes.hpp"
 #include "lanes/loads.hpp"
+#include "lanes/search.hpp"
 
 namespace parquetry {
+
+/// How far ahead strings that lie in order are prefetched. A prefetch never faults.
+inline constexpr uint32_t kLookAhead = 2 << 10;
 
 /// Part of a string.
 struct Slice {
@@ -32,7 +35,7 @@ PQ_INLINE void copy_bytes(uint8_t* target, const uint8_t* source, uint32_t size)
   const uint32_t head = lesser(size, (16 - misalignment(target, 16)) % 16);
   const uint32_t blocks = (size - head) / 16;
   const uint32_t tail = head + blocks * 16;
-  auto* aligned = reinterpret_cast<Words<4>*>(target + head);
+  auto* aligned = in_device_memory(reinterpret_cast<Words<4>*>(target + head));
   lanes::each([&](uint32_t lane) {
     if (lane < head) target[lane] = load(source + lane);
     if (tail + lane < size) target[tail + lane] = load(source + tail + lane);
@@ -104,13 +107,8 @@ class StagedWriter {
   static PQ_INLINE Slices cut_parts(const Slices& slices,
                                     const lanes::PerLane<uint32_t>& first_parts, uint32_t done,
                                     uint32_t part_count, uint32_t staged) {
-    auto owners = lanes::per_lane([](uint32_t) { return 0U; });
-    PQ_UNROLL
-    for (uint32_t step = lanes::kCount / 2; step != 0; step /= 2) {
-      const auto firsts =
-          lanes::from_lanes(first_parts, [&](uint32_t lane) { return owners[lane] + step; });
-      lanes::each([&](uint32_t lane) { owners[lane] += firsts[lane] <= done + lane ? step : 0; });
-    }
+    const auto owners =
+        lanes::last_lane_at_most(first_parts, [&](uint32_t lane) { return done + lane; });
     const auto of_owner = [&](auto field) {
       return lanes::from_lanes(lanes::per_lane(field), [&](uint32_t lane) { return owners[lane]; });
     };
@@ -139,6 +137,7 @@ class StagedWriter {
                       lead = piece;
                       lead_size = count;
                     });
+      if (Source::kInOrder && lead_size != 0) prefetch(lead + kLookAhead);
       store_words(filled_ + slice.offset, lead, lead_size);
     });
     lanes::sync();
@@ -163,16 +162,22 @@ class StagedWriter {
     uint32_t* target = reinterpret_cast<uint32_t*>(shared_.blocks) + divide_up(place, 4U);
     const uint32_t skew = misalignment(piece + head, 16);
     const auto* block = reinterpret_cast<const Words<4>*>(piece + head - skew);
+    constexpr int32_t kBatch = 3;
     uint32_t low = 0;
     PQ_NO_UNROLL
-    for (auto word = -1 - static_cast<int32_t>(skew / 4); word < words; word += 4) {
-      const Words<4> loaded = load(block++);
+    for (auto word = -1 - static_cast<int32_t>(skew / 4); word < words; word += 4 * kBatch) {
+      Words<4> loaded[kBatch] = {};
       PQ_UNROLL
-      for (int32_t i = 0; i < 4; ++i) {
-        if (static_cast<uint32_t>(word + i) < static_cast<uint32_t>(words)) {
-          target[word + i] = funnel(low, loaded.word[i], skew * 8);
-        }
-        low = loaded.word[i];
+      for (int32_t i = 0; i < kBatch; ++i) {
+        if (word + 4 * i < words) loaded[i] = load(block + i);
+      }
+      block += kBatch;
+      PQ_UNROLL
+      for (int32_t i = 0; i < 4 * kBatch; ++i) {
+        const uint32_t high = loaded[i / 4].word[i % 4];
+        if ((i >= 4 || word + i >= 0) && i < words - word)
+          target[word + i] = funnel(low, high, skew * 8);
+        low = high;
       }
     }
   }
@@ -194,7 +199,7 @@ class StagedWriter {
     if (blocks == 0) return;
     lanes::spread(blocks, [&](uint32_t block) {
       if (block != 0 || foreign_ == 0)
-        reinterpret_cast<Words<4>*>(target_)[block] = shared_.blocks[block];
+        in_device_memory(reinterpret_cast<Words<4>*>(target_))[block] = shared_.blocks[block];
     });
     if (foreign_ != 0) {
       lanes::spread(16 - foreign_,

@@ -77,26 +77,22 @@ PQ_INLINE void place_bytewise(const Tile& tile, const NzMap& map, const Source& 
   constexpr uint32_t kWidestForOneLane = 32;
   const size_t width = type.width;
   uint8_t* slots = tile.target().values + map.first_slot * width;
-  const auto with_entry = [&](uint32_t entry, auto place) {
-    const MapWord& word = map.words[entry / 32];
-    const uint32_t bit = entry % 32;
-    if ((word.slots >> bit & 1) == 0) return;
-    place(slots + word.slot_at(bit) * width, (word.stored >> bit & 1) != 0, word.value_at(bit));
-  };
   if (width <= kWidestForOneLane) {
-    lanes::spread(map.word_count * 32, [&](uint32_t entry) {
-      with_entry(entry, [&](uint8_t* slot, bool stored, uint32_t value) {
-        for (uint32_t i = 0; !stored && i < width; ++i) slot[i] = 0;
-        const Fault fault = stored ? convert_bytes(source, value, type, slot) : Fault::kNone;
+    lanes::spread(map.slots, [&](uint32_t index) {
+      visit_slot(map, index, [&](uint32_t slot, bool valid, uint32_t value) {
+        uint8_t* bytes = slots + slot * width;
+        for (uint32_t i = 0; !valid && i < width; ++i) bytes[i] = 0;
+        const Fault fault = valid ? convert_bytes(source, value, type, bytes) : Fault::kNone;
         if (fault != Fault::kNone) tile.wave.faults.raise(tile.page_index, fault);
       });
     });
     return;
   }
-  for (uint32_t entry = 0; entry < map.word_count * 32; ++entry) {
-    with_entry(entry, [&](uint8_t* slot, bool stored, uint32_t value) {
-      stored = stored && (source.size(value) == width || tile.fail(Fault::kValueLength));
-      lanes::spread(type.width, [&](uint32_t i) { slot[i] = stored ? source.byte(value, i) : 0; });
+  for (uint32_t index = 0; index < map.slots; ++index) {
+    visit_slot(map, index, [&](uint32_t slot, bool valid, uint32_t value) {
+      valid = valid && (source.size(value) == width || tile.fail(Fault::kValueLength));
+      uint8_t* bytes = slots + slot * width;
+      lanes::spread(type.width, [&](uint32_t i) { bytes[i] = valid ? source.byte(value, i) : 0; });
     });
   }
 }

@@ -24,8 +24,7 @@ void decode(const WaveRun& run, Route route) {
     return launch(run.device, DecodeTiles<Decoder>{run.wave, items.first}, items.count);
   }
   // A page gets one block of a GPU, or one thread of a CPU.
-  const uint32_t groups =
-      run.device.id().is_gpu() ? DecodePages<Decoder>::kThreads / lanes::kCount : 1;
+  const uint32_t groups = run.device.id().is_gpu() ? 4 : 1;
   launch(run.device, DecodePages<Decoder>{run.wave, groups},
          uint64_t{run.wave.page_count} * groups);
 }

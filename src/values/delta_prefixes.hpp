@@ -24,6 +24,7 @@ class DeltaPrefixes {
   static constexpr const char* kName = "values: delta prefixes";
   static constexpr bool kKnowsTotal = false;
   static constexpr bool kContiguous = false;
+  static constexpr bool kInOrder = false;
 
   struct Shared {
     DeltaWindow<uint32_t>::Shared prefixes;
@@ -126,7 +127,7 @@ PQ_INLINE uint32_t earlier_with_shorter_prefix(const Tile& tile, uint32_t item, 
 struct FillHeads {
   static constexpr const char* kName = "values: fill heads";
   struct Shared {
-    MapWords map;
+    MapBuffer map;
     DeltaPrefixes::Shared source;
   };
   Wave wave;

@@ -32,12 +32,23 @@ class DeltaGroups {
         per_miniblock_(stream.miniblock_size / kDeltaGroup),
         shift_(count_bits(per_miniblock_) == 1 ? lowest_bit(per_miniblock_) : kNoShift) {}
 
+  /// Asks for the bytes of `count` groups, if they are about as wide as the first.
+  PQ_INLINE void prefetch(uint32_t first, uint32_t count) const {
+    if (!kOnGpu || first * kDeltaGroup >= deltas_) return;
+    const uint32_t index = miniblock_of(first);
+    prefetch_bytes(reinterpret_cast<const uint8_t*>(stream_.table) + index * sizeof(Miniblock),
+                   4 * kCacheLine);
+    const Miniblock begin = load_miniblock(stream_, index);
+    const uint32_t position = begin.position + (first - index * per_miniblock_) * begin.bit_width;
+    prefetch_bytes(bytes_ + position, (count + 16) * begin.bit_width);
+  }
+
   /// Deltas past the stream's last are arbitrary.
   template <class T>
   [[nodiscard]] PQ_INLINE DeltaGroup<T> read(uint32_t group) const {
     DeltaGroup<T> result{};
     if (group * kDeltaGroup >= deltas_) return result;
-    const uint32_t index = shift_ != kNoShift ? group >> shift_ : group / per_miniblock_;
+    const uint32_t index = miniblock_of(group);
     const Miniblock miniblock = load_miniblock(stream_, index);
     const uint32_t width = miniblock.bit_width;
     const uint8_t* bytes = bytes_ + miniblock.position + (group - index * per_miniblock_) * width;
@@ -67,6 +78,10 @@ class DeltaGroups {
   }
 
  private:
+  [[nodiscard]] PQ_INLINE uint32_t miniblock_of(uint32_t group) const {
+    return shift_ != kNoShift ? group >> shift_ : group / per_miniblock_;
+  }
+
   static constexpr uint32_t kNoShift = 32;
   const PageStream& stream_;
   const uint8_t* bytes_;
@@ -79,6 +94,7 @@ class DeltaGroups {
 PQ_INLINE uint64_t sum_deltas(const PageStream& stream, uint32_t first, uint32_t count) {
   const DeltaGroups groups(stream);
   const uint32_t first_group = first / kDeltaGroup;
+  groups.prefetch(first_group, count / kDeltaGroup);
   uint64_t sum = 0;
   lanes::spread((first + count) / kDeltaGroup - first_group,
                 [&](uint32_t i) { sum += groups.read<uint64_t>(first_group + i).sum(); });
@@ -104,6 +120,7 @@ class DeltaWindow {
     early_ = first % kDeltaGroup;
     const DeltaGroups groups(stream);
     const uint32_t group_count = divide_up(early_ + count, kDeltaGroup);
+    groups.prefetch(first / kDeltaGroup, group_count);
     auto running = static_cast<T>(stream.first_value + earlier);
     lanes::sync();
     for (uint32_t done = 0; done < group_count; done += lanes::kCount) {
@@ -191,6 +208,7 @@ PQ_INLINE bool open_window(const Tile& tile, const NzMap& map, DeltaRow row, Del
 /// For each work item of a delta encoding, from `first` on.
 struct SumDeltas {
   static constexpr const char* kName = "values: sum deltas";
+  static constexpr uint32_t kResidentThreads = 1536;
   struct Shared {};
   Wave wave;
   uint32_t first;

@@ -12,35 +12,23 @@ PQ_INLINE void place_in_batches(const NzMap& map, Fetch fetch, Store store) {
   using Value = decltype(fetch(0U));
   constexpr uint32_t kBatch = 4;
   lanes::each([&](uint32_t lane) {
-    Value values[kBatch];
-    if (map.identity()) {
-      PQ_NO_UNROLL
-      for (uint32_t first = lane; first < map.slots; first += kBatch * lanes::kCount) {
-        PQ_UNROLL
-        for (uint32_t i = 0; i < kBatch; ++i) {
-          values[i] = fetch(lesser(first + i * lanes::kCount, map.slots - 1));
-        }
-        PQ_UNROLL
-        for (uint32_t i = 0; i < kBatch; ++i) {
-          if (first + i * lanes::kCount < map.slots) store(first + i * lanes::kCount, values[i]);
-        }
-      }
-      return;
-    }
     const uint32_t own = 1U << lane;
+    const uint32_t last = map.first_taken + map.taken - 1;
     PQ_NO_UNROLL
-    for (uint32_t first = 0; first < map.word_count; first += kBatch) {
-      MapWord words[kBatch];
+    for (uint32_t first = 0; first < map.word_count(); first += kBatch) {
+      Value values[kBatch];
       PQ_UNROLL
       for (uint32_t i = 0; i < kBatch; ++i) {
-        words[i] = map.words[first + i];
-        values[i] =
-            fetch((words[i].taken() & own) != 0 ? words[i].value_at(lane) : map.first_taken);
+        const SlotWord word = map.word(first + i);
+        const uint32_t value = map.first_taken + word.before + count_bits(word.valid & (own - 1));
+        values[i] = fetch(lesser(value, last));
+        if ((word.valid & own) == 0) values[i] = Value{};
       }
+      const uint32_t slot = first * 32 + lane;
+      const auto left = static_cast<int32_t>(map.slots - slot);
       PQ_UNROLL
-      for (uint32_t i = 0; i < kBatch; ++i) {
-        if ((words[i].slots & own) == 0) continue;
-        store(words[i].slot_at(lane), (words[i].stored & own) != 0 ? values[i] : Value{});
+      for (int32_t i = 0; i < int32_t{kBatch}; ++i) {
+        if (i * 32 < left) store(size_t{slot} + i * 32, values[i]);
       }
     }
   });
@@ -49,32 +37,42 @@ PQ_INLINE void place_in_batches(const NzMap& map, Fetch fetch, Store store) {
 /// Takes stretches of values whole, which vectorises.
 template <class Fetch, class Store>
 PQ_INLINE void place_in_stretches(const NzMap& map, Fetch fetch, Store store) {
-  using Value = decltype(fetch(0U));
-  const auto stretch = [&](size_t slot, size_t value, size_t count) {
+  size_t slot = 0;
+  size_t value = map.first_taken;
+  const auto stretch_to = [&](size_t end) {
+    const size_t count = end - slot;
     for (size_t i = 0; i < count; ++i) store(slot + i, fetch(value + i));
+    value += count;
+    slot = end;
   };
-  if (map.identity()) return stretch(0, 0, map.slots);
-  for (uint32_t w = 0; w < map.word_count; ++w) {
-    const MapWord word = map.words[w];
-    if (word.taken() == ~0U) {
-      stretch(word.slots_before, word.values_before, 32);
-      continue;
-    }
-    for (uint32_t rest = word.taken(); rest != 0; rest &= rest - 1) {
-      store(word.slot_at(lowest_bit(rest)), fetch(word.value_at(lowest_bit(rest))));
-    }
-    for (uint32_t rest = word.slots & ~word.stored; rest != 0; rest &= rest - 1) {
-      store(word.slot_at(lowest_bit(rest)), Value{});
+  for (uint32_t w = 0; w < map.word_count() && map.taken != map.slots; ++w) {
+    for (uint32_t nulls = ~map.word(w).valid & low_bits(map.slots - w * 32); nulls != 0;
+         nulls &= nulls - 1) {
+      stretch_to(w * 32 + lowest_bit(nulls));
+      store(slot++, decltype(fetch(0U)){});
     }
   }
+  stretch_to(map.slots);
+}
+
+/// Calls work(slot, valid, value) for one slot. `value` is 0 for a null slot.
+template <class Work>
+PQ_INLINE void visit_slot(const NzMap& map, uint32_t slot, Work work) {
+  const SlotWord word = map.word(slot / 32);
+  const bool valid = (word.valid >> slot % 32 & 1) != 0;
+  work(slot, valid, valid ? map.value_of(word.rank(slot % 32)) : 0);
 }
 
 /// Calls store(slot, fetch(value)) for each of the tile's slots; a null slot gets a zero value.
 /// fetch is asked only for values that have a slot, but may be asked more than once.
 template <class Fetch, class Store>
 PQ_INLINE void for_each_slot(const NzMap& map, Fetch fetch, Store store) {
-  if (map.taken == 0) {
-    lanes::spread(map.slots, [&](uint32_t slot) { store(slot, decltype(fetch(0U)){}); });
+  if (map.taken == 0 || map.has_gaps) {
+    lanes::spread(map.slots, [&](uint32_t index) {
+      visit_slot(map, index, [&](uint32_t slot, bool valid, uint32_t value) {
+        store(slot, valid ? fetch(value) : decltype(fetch(0U)){});
+      });
+    });
   } else if constexpr (kGpuForms) {
     place_in_batches(map, fetch, store);
   } else {
@@ -86,18 +84,8 @@ PQ_INLINE void for_each_slot(const NzMap& map, Fetch fetch, Store store) {
 template <class Fetch>
 PQ_INLINE void place_values(void* values, const NzMap& map, Fetch fetch) {
   using Value = decltype(fetch(0U));
-  Value* __restrict__ slots = static_cast<Value*>(values) + map.first_slot;
+  Value* slots = in_device_memory(static_cast<Value*>(values) + map.first_slot);
   for_each_slot(map, fetch, [slots](auto slot, const Value& value) { slots[slot] = value; });
-}
-
-/// Asks for a tile's input all at once, instead of a batch at a time.
-PQ_INLINE void prefetch_bytes(const uint8_t* bytes, uint64_t size) {
-  constexpr uint32_t kLine = 128;
-  constexpr uint64_t kMost = 32 << 10;
-  if constexpr (kOnGpu) {
-    lanes::spread(divide_up(static_cast<uint32_t>(lesser(size, kMost)), kLine),
-                  [&](uint32_t line) { prefetch(bytes + line * kLine); });
-  }
 }
 
 }  // namespace parquetry

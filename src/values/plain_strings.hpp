@@ -19,6 +19,7 @@ class PlainStrings : public WholeStrings {
   static constexpr Decoder kId = Decoder::kPlainStrings;
   static constexpr const char* kName = "values: plain strings";
   static constexpr bool kKnowsTotal = true;
+  static constexpr bool kInOrder = true;
   struct Shared {};
 
   PQ_INLINE bool open(const Tile& tile, const NzMap& map, Shared& /*shared*/) {
@@ -32,7 +33,7 @@ class PlainStrings : public WholeStrings {
   PQ_INLINE bool locate(const Tile& /*tile*/, const NzMap& map, Shared& /*shared*/) const {
     const uint32_t first = load(positions_);
     prefetch_bytes(reinterpret_cast<const uint8_t*>(positions_), map.reach * sizeof(uint32_t));
-    prefetch_bytes(characters + first, load(positions_ + map.reach) - first);
+    prefetch_bytes(characters + first, load(positions_ + map.reach) - first, kLookAhead);
     return true;
   }
 

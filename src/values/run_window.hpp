@@ -59,7 +59,7 @@ class RankedRuns {
     for (uint32_t run = 1, inside = lanes::kAll; inside == lanes::kAll; run += lanes::kCount) {
       inside = lanes::ballot([&](uint32_t lane) {
         const uint32_t value = run + lane < runs ? load(&runs_[run + lane].first) - first_ : count;
-        if (value < count) atomic_or(&starts[value / 32].bits, 1U << value % 32);
+        if (value < count) lanes::set_shared_bits(starts[value / 32].bits, 1U << value % 32);
         return value < count;
       });
     }

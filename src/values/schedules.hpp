@@ -19,7 +19,7 @@ PQ_INLINE void count_page(const Tile& tile) {
 }
 
 /// The map of a tile on either route.
-PQ_INLINE NzMap map_on_route(const Tile& tile, PlaneBuffer& planes, MapWords& words) {
+PQ_INLINE NzMap map_on_route(const Tile& tile, PlaneBuffer& planes, MapBuffer& words) {
   const TileLevels levels = TileLevels::on_route(tile, planes);
   return map_tile(tile, levels, levels.selected(), words);
 }
@@ -29,7 +29,7 @@ template <class Decoder>
 struct DecodeTiles {
   static constexpr const char* kName = Decoder::kName;
   struct Shared {
-    MapWords map;
+    MapBuffer map;
     typename Decoder::Shared decoder;
   };
   static constexpr uint32_t kThreads = kThreadsFor<Shared>;
@@ -52,7 +52,7 @@ template <class Decoder>
 struct DecodePages {
   static constexpr const char* kName = Decoder::kName;
   struct Shared {
-    MapWords map;
+    MapBuffer map;
     PlaneBuffer planes;
     typename Decoder::Shared decoder;
   };
@@ -82,7 +82,7 @@ template <class Decoder>
 struct MeasureStrings {
   static constexpr const char* kName = "values: measure strings";
   struct Shared {
-    MapWords map;
+    MapBuffer map;
     union {
       PlaneBuffer planes;
       typename Decoder::MeasureShared decoder;
@@ -107,7 +107,7 @@ template <class Decoder>
 struct WriteShares {
   static constexpr const char* kName = "values: long strings";
   struct Shared {
-    MapWords map;
+    MapBuffer map;
     union {
       PlaneBuffer planes;
       typename Decoder::Shared decoder;

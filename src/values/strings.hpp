@@ -7,7 +7,7 @@
 //   at(value), pieces(...)     a string, and its bytes (byte_writer.hpp)
 //   check(tile)                raises what at() found
 // If kKnowsTotal, total(count) is the size of its first strings; if kContiguous, they are one
-// piece.
+// piece; if kInOrder, what follows a string is needed soon.
 #pragma once
 
 #include "values/byte_writer.hpp"
@@ -27,6 +27,7 @@ struct StringRef {
 struct WholeStrings {
   static constexpr bool kKnowsTotal = false;
   static constexpr bool kContiguous = false;
+  static constexpr bool kInOrder = false;
   const uint8_t* characters = nullptr;
 
   template <class Take>
@@ -99,7 +100,9 @@ struct StringDecoder {
     const auto first = static_cast<uint32_t>(target.first_candidate + map.first_slot);
     for_each_slot(
         map, [](uint32_t) { return true; },
-        [&](uint32_t slot, bool stored) { candidates[slot] = stored ? first + slot : 0; });
+        [&](size_t slot, bool valid) {
+          candidates[slot] = valid ? first + static_cast<uint32_t>(slot) : 0;
+        });
   }
 
  private:
@@ -118,7 +121,7 @@ struct StringDecoder {
   template <class Size>
   static PQ_INLINE void write(const Tile& tile, const NzMap& map, const Source& source,
                               uint64_t share, ByteWriter::Shared& shared) {
-    const Offsets offsets = tile.target().offsets;
+    const Offsets offsets = tile.target().offsets.from(map.first_slot + 1);
     const uint64_t first_byte = tile.first_byte();
     const auto begin = static_cast<Size>(share * kShareBytes);
     const auto size = static_cast<uint32_t>(lesser<uint64_t>(kShareBytes, tile.bytes() - begin));
@@ -135,20 +138,26 @@ struct StringDecoder {
 
     ByteWriter writer(target, size, shared);
     Size done = 0;
-    PQ_NO_UNROLL
-    for (uint32_t w = 0; w < map.word_count && (share == 0 || done < end); ++w) {
-      const MapWord word = map.words[w];
-      const auto strings = lanes::per_lane([&](uint32_t lane) {
-        return (word.taken() >> lane & 1) != 0 ? source.at(word.value_at(lane)) : StringRef{};
+    const auto strings_of = [&](uint32_t w) {
+      const SlotWord word = map.word(w % lanes::kCount);
+      return lanes::per_lane([&](uint32_t lane) {
+        const bool valid = (word.valid >> lane & 1) != 0;
+        return valid ? source.at(map.value_of(word.rank(lane))) : StringRef{};
       });
+    };
+    // A word's strings are looked up while those of the word before are copied.
+    auto next = strings_of(0);
+    PQ_NO_UNROLL
+    for (uint32_t w = 0; w < map.word_count() && (share == 0 || done < end); ++w) {
+      const auto strings = next;
+      next = strings_of(w + 1);
       auto starts = lanes::per_lane([&](uint32_t lane) { return Size{strings[lane].size}; });
       const Size first = done;
       done += lanes::exclusive_sum(starts);
       if (share == 0) {
         lanes::each([&](uint32_t lane) {
-          if ((word.slots >> lane & 1) == 0) return;
-          offsets.set(map.first_slot + 1 + word.slot_at(lane),
-                      first_byte + (first + starts[lane] + strings[lane].size));
+          if (w * 32 + lane >= map.slots) return;
+          offsets.set(w * 32 + lane, first_byte + (first + starts[lane] + strings[lane].size));
         });
       }
       const Size low = greater(first, begin);

@@ -1,8 +1,11 @@
 #include "wave/decode_wave.hpp"
 
+#include "device/bundle.hpp"
 #include "index/chain_walk.hpp"
 #include "levels/level_passes.hpp"
 #include "values/value_passes.hpp"
+#include "wave/check_chunks.hpp"
+#include "wave/demand_table.hpp"
 #include "wave/results.hpp"
 
 namespace parquetry {
@@ -17,8 +20,12 @@ class WaveDecoder {
   WaveDecoder(Device& device, const WaveRequest& request, const Report& report)
       : request_(request), report_(report), run_{device} {
     Wave& wave = run_.wave;
-    wave.leaves = run_.keep(DeviceArray<Leaf>(device, request.leaves.leaves));
-    wave.levels = run_.keep(DeviceArray<Level>(device, request.leaves.levels));
+    Bundle bundle;
+    const auto leaves = bundle.add(request.leaves.leaves);
+    const auto levels = bundle.add(request.leaves.levels);
+    bundle.upload(device);
+    wave.leaves = run_.keep(bundle.on_device(leaves));
+    wave.levels = bundle.on_device(levels).data();
     wave.chunks = request.pages.chunks.data();
     wave.leaf_count = static_cast<uint32_t>(request.leaves.leaves.size());
     wave.page_count = static_cast<uint32_t>(request.pages.pages.size());
@@ -36,7 +43,7 @@ class WaveDecoder {
       counters = DeviceArray<uint64_t>::zeroed(run_.device, size_t{2} * kFamilies);
       run_.wave.page_counters = counters.data();
     }
-    if (demand(Demands::kPlanes) != 0) write_levels(run_);
+    if (planes_ != 0) write_levels(run_);
     decode_values(run_, ListSums(&totals[TotalsLayout::kExtraShares]),
                   totals[TotalsLayout::kHeadBytes]);
     if (request_.leaves.any_shared_levels) check_shared_levels(run_);
@@ -54,90 +61,79 @@ class WaveDecoder {
   /// Everything up to the sizes of the results.
   std::vector<uint64_t> measure() {
     Wave& wave = run_.wave;
-    const auto demands =
-        DeviceArray<uint64_t>::zeroed(run_.device, size_t{Demands::kRows} * wave.page_count + 1);
-    const Tiling tiling{{demands.data(), wave.page_count},
-                        request_.pages.first_pages.data(),
+    DemandTable demands(run_.device, Demands::kRows, wave.page_count);
+    const Tiling tiling{demands.cells(), request_.pages.first_pages.data(),
                         static_cast<uint32_t>(request_.pages.chunks.size() / wave.leaf_count)};
-    open_pages(tiling.demands);
+    open_pages(demands);
     wave.work = run_.allocate<WorkItem>(wave.tile_count);
     launch(run_.device, ListTiles{wave, tiling}, wave.page_count);
-    index_streams(wave.streams, stream_roles() * wave.page_count, demands.data(),
-                  demand(Demands::kSegments, Demands::kTiles));
+    index_streams(wave.streams, stream_roles(), demands);
     if (run_.lists.any(Decoder::kDeltaPrefixes)) index_suffixes();
-    count_levels(run_, request_.leaves, demand(Demands::kTallies, Demands::kPlanes),
-                 demand(Demands::kPlanes));
+    const Leaves& leaves = request_.leaves;
+    planes_ = demands.total(Demands::kPlanes, Demands::kPlanes + 1);
+    count_levels(run_, leaves, demands.total(Demands::kTallies, Demands::kPlanes), planes_);
+    if (leaves.any_lists || leaves.any_shared_levels) {
+      launch(run_.device, CheckChunks{wave, tiling}, request_.pages.chunks.size());
+    }
     measure_values(run_);
     launch(run_.device, ReportTotals{wave, tiling, report_.numbers()},
            std::max(wave.leaf_count, kLists + 1));
-    return report_.collect(totals_size(request_.leaves));
+    return report_.collect(totals_size(leaves));
   }
 
-  void open_pages(const Demands& demands) {
+  void open_pages(DemandTable& demands) {
     Wave& wave = run_.wave;
     wave.pages = run_.allocate<Page>(wave.page_count);
     wave.streams = run_.allocate<PageStream>(size_t{stream_roles()} * wave.page_count);
     launch(run_.device,
-           OpenPages{wave, request_.pages.pages.data(), request_.pages.decompressed.data(), demands,
-                     stream_roles(), least_segment_size(), request_.prepass_mask},
+           OpenPages{wave, request_.pages.pages.data(), request_.pages.decompressed.data(),
+                     demands.cells(), stream_roles(), cut_policy(), request_.prepass_mask},
            wave.page_count);
-    run_.device.exclusive_sum(demands.values, size_t{Demands::kRows} * wave.page_count + 1);
-    launch(run_.device, ReportDemands{demands, report_.numbers()}, Demands::kRows + 1);
-    demand_sums_ = report_.collect(Demands::kRows + 1);
-    run_.lists = ListSums(&demand_sums_[Demands::kWork]);
-    if (run_.lists.total() > std::numeric_limits<int32_t>::max()) {
-      throw LimitError("the pages claim more values than one read can hold");
-    }
-    wave.tile_count = static_cast<uint32_t>(run_.lists.total());
+    demands.sum(run_.device, report_);
+    run_.lists = demands.lists();
+    wave.tile_count = item_count(run_.lists.total());
   }
 
-  void index_streams(PageStream* streams, uint32_t count, const uint64_t* first_segments,
-                     uint64_t segments) {
-    if (segments == 0) return;
+  void index_streams(PageStream* streams, uint32_t roles, const DemandTable& demands) {
+    const ChainShares shares = demands.shares(roles);
+    if (shares.segments == 0) return;
     Device& device = run_.device;
-    const DeviceArray<uint64_t> tables(device, count + size_t{1});
-    ChainWalk walk(device, StreamChains{streams}, count, first_segments, segments, tables.data());
+    const DeviceArray<uint64_t> tables(device, shares.chains + size_t{1});
+    ChainWalk walk(device, StreamChains{streams}, shares,
+                   demands.total(Demands::kTrailBlocks, Demands::kTiles), tables.data());
     uint64_t words = 0;
-    device.download(&words, tables.data() + count, sizeof(words));
+    device.download(&words, tables.data() + shares.chains, sizeof(words));
     walk.emit(device, {streams, run_.allocate<uint32_t>(words)});
   }
 
   void index_suffixes() {
     Wave& wave = run_.wave;
     wave.suffix_streams = run_.allocate<PageStream>(wave.page_count);
-    const auto first_segments =
-        DeviceArray<uint64_t>::zeroed(run_.device, wave.page_count + size_t{1});
-    launch(run_.device, OpenSuffixes{wave, first_segments.data(), least_segment_size()},
-           wave.page_count);
-    run_.device.exclusive_sum(first_segments.data(), first_segments.size());
-    uint64_t segments = 0;
-    run_.device.download(&segments, first_segments.data() + wave.page_count, sizeof(segments));
-    index_streams(wave.suffix_streams, wave.page_count, first_segments.data(), segments);
+    DemandTable demands(run_.device, Demands::kTiles, wave.page_count);
+    launch(run_.device, OpenSuffixes{wave, demands.cells(), cut_policy()}, wave.page_count);
+    demands.sum(run_.device, report_);
+    index_streams(wave.suffix_streams, 1, demands);
   }
 
   [[nodiscard]] uint32_t stream_roles() const {
     return request_.leaves.any_lists ? 3 : request_.leaves.any_levels ? 2 : 1;
   }
 
-  /// Cutting a stream means walking it twice, so a CPU cuts only what its threads would wait for.
-  [[nodiscard]] uint32_t least_segment_size() const {
-    constexpr uint64_t kLeast = 64;
+  /// Cutting a stream means more work, so a CPU cuts only what its threads would wait for.
+  [[nodiscard]] CutPolicy cut_policy() const {
+    constexpr uint32_t kLeastSize = 32;
+    constexpr uint32_t kGpuSegments = 64 << 10;
     constexpr uint64_t kCpuSegments = 128;
-    if (run_.device.id().is_gpu()) return kLeast;
-    return static_cast<uint32_t>(
-        std::clamp<uint64_t>(request_.pages.bytes / kCpuSegments, kLeast, 1 << 26));
+    if (run_.device.id().is_gpu())
+      return {kLeastSize, kGpuSegments / (run_.wave.page_count + 1) + 1};
+    return {static_cast<uint32_t>(
+        std::clamp<uint64_t>(request_.pages.bytes / kCpuSegments, kLeastSize, 1 << 26))};
   }
-
-  /// The sum of the rows from `first` up to `end`.
-  [[nodiscard]] uint64_t demand(uint32_t first, uint32_t end) const {
-    return demand_sums_[end] - demand_sums_[first];
-  }
-  [[nodiscard]] uint64_t demand(uint32_t row) const { return demand(row, row + 1); }
 
   const WaveRequest& request_;
   const Report& report_;
   WaveRun run_;
-  std::vector<uint64_t> demand_sums_;
+  uint64_t planes_ = 0;
 };
 
 }  // namespace

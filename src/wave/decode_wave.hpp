@@ -25,8 +25,7 @@ struct WaveRequest {
 /// The numbers that decode_wave() asks of its report.
 size_t report_size(const Leaves& leaves);
 
-/// One array for each of the schema's fields; work on them may still be queued. Throws PageFault
-/// and LeafFault.
+/// One array for each of the schema's fields; work on them may still be queued. Throws PageFault.
 std::vector<Array> decode_wave(Device& device, const WaveRequest& request, const Report& report);
 
 }  // namespace parquetry

@@ -7,10 +7,10 @@ namespace {
 void add_leaves(const Field& field, Nesting nesting, std::vector<Level>& path, Leaves& table) {
   const size_t parent_levels = path.size();
   const uint8_t lists = path.back().repetition;
-  path.resize(field.definition + size_t{1}, Level{0, lists});
+  path.resize(field.definition + size_t{1}, Level{0, lists, false, false, !field.nullable});
   if (is_list(field)) {
-    const uint32_t size = field.layout == Layout::kFixedList ? field.list_size : 0;
-    path.push_back({size, static_cast<uint8_t>(lists + 1), true});
+    const bool fixed = field.layout == Layout::kFixedList;
+    path.push_back({fixed ? field.list_size : 0, static_cast<uint8_t>(lists + 1), true, fixed});
   }
   const Nesting inside = is_list(field) ? Nesting::kList : std::max(nesting, Nesting::kStruct);
   for (const Field& child : field.children) add_leaves(child, inside, path, table);

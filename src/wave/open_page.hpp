@@ -201,7 +201,6 @@ struct OpenedPage {
     page.values = body.data;
     page.values_size = body.size;
     page.entries = header.entries;
-    page.ends_chunk = stored.first_entry + header.entries == chunk.entries;
     page.first_row = chunk.first_row + static_cast<int64_t>(stored.first_entry);
     page.from_dictionary = uses_dictionary(encoding);
     page.dictionary = page.from_dictionary ? chunk.dictionary : WaveChunk::kNoDictionary;

@@ -14,12 +14,6 @@ struct PageFault {
   Fault fault;
 };
 
-/// The same for a fault of a whole column.
-struct LeafFault {
-  uint32_t leaf;
-  Fault fault;
-};
-
 class Report {
  public:
   Report(Device& device, size_t most_numbers) : device_(device), words_(device, most_numbers + 1) {

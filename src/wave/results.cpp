@@ -2,9 +2,9 @@
 
 #include <limits>
 
+#include "device/bundle.hpp"
 #include "device/launch.hpp"
 #include "wave/fixed_lists.hpp"
-#include "wave/report.hpp"
 
 namespace parquetry {
 
@@ -22,13 +22,15 @@ Results::Results(Device& device, const Schema& schema, const Leaves& leaves,
 }
 
 void Results::attach(Wave& wave) {
-  const DeviceArray<LevelTarget> levels(device_, level_targets_);
-  const DeviceArray<ValueTarget> values(device_, value_targets_);
-  const DeviceArray<Fill> fills(device_, fills_);
-  launch(device_, RunFills{fills.data()}, fills.size());
-  wave.level_targets = levels.data();
-  wave.value_targets = values.data();
-  scratch_.insert(scratch_.end(), {levels.memory(), values.memory()});
+  Bundle bundle;
+  const auto levels = bundle.add(level_targets_);
+  const auto values = bundle.add(value_targets_);
+  const auto fills = bundle.add(fills_);
+  bundle.upload(device_);
+  launch(device_, RunFills{bundle.on_device(fills).data()}, fills_.size());
+  wave.level_targets = bundle.on_device(levels).data();
+  wave.value_targets = bundle.on_device(values).data();
+  scratch_.push_back(bundle.on_device(values).memory());
 }
 
 std::vector<Array> Results::finish() && {
@@ -46,10 +48,7 @@ void Results::add_array(const Field& field, uint32_t level, uint32_t slot_level,
   const uint64_t nulls = optional ? length - tally(first_leaf, field.definition) : 0;
   array.length = static_cast<int64_t>(length);
   array.null_count = static_cast<int64_t>(field.layout == Layout::kNull ? length : nulls);
-  if (nulls != 0 && field.layout != Layout::kNull) {
-    if (!field.nullable) throw LeafFault{first_leaf, Fault::kNullKey};
-    array.validity = allocate_bitmap(length, ~0U);
-  }
+  if (nulls != 0 && field.layout != Layout::kNull) array.validity = allocate_bitmap(length, ~0U);
 
   const uint32_t child_level = field.definition + (is_list(field) ? 1 : 0);
   array.children.resize(field.children.size());
@@ -112,10 +111,6 @@ ValueTarget Results::add_strings(uint64_t count, uint64_t bytes, bool large, Arr
 /// Tiles write where each list starts.
 void Results::add_list_offsets(const Field& field, uint32_t first_leaf, Array& array) {
   const uint64_t items = tally(first_leaf, field.definition + 1);
-  if (field.layout == Layout::kFixedList &&
-      __uint128_t{tally(first_leaf, field.definition)} * field.list_size != items) {
-    throw LeafFault{first_leaf, Fault::kFixedListSize};
-  }
   if (field.format == "+m" && items > std::numeric_limits<int32_t>::max()) {
     throw LimitError("a map has more entries than Arrow allows; read fewer rows at a time");
   }
@@ -126,8 +121,6 @@ void Results::add_list_offsets(const Field& field, uint32_t first_leaf, Array& a
 
 void Results::share_level(uint32_t first_leaf, uint32_t level, LevelTarget target) {
   for (uint32_t leaf = first_leaf; leaf < next_leaf_; ++leaf) {
-    if (tally(leaf, level) != tally(first_leaf, level))
-      throw LeafFault{leaf, Fault::kSiblingLevels};
     level_targets_[leaves_.leaves[leaf].first_level + level] = target;
   }
 }

@@ -13,7 +13,7 @@ namespace parquetry {
 
 class Results {
  public:
-  /// `totals` is as TotalsLayout says. Throws LeafFault where leaves don't fit together.
+  /// `totals` is as TotalsLayout says.
   Results(Device& device, const Schema& schema, const Leaves& leaves,
           std::span<const uint64_t> totals);
 
@@ -29,8 +29,7 @@ class Results {
   void add_dictionary(const Field& field, const LeafTotals& totals, Array& array);
   ValueTarget add_strings(uint64_t count, uint64_t bytes, bool large, Array& array);
   void add_list_offsets(const Field& field, uint32_t first_leaf, Array& array);
-  /// Checks that the leaves from `first_leaf` on have one tally of `level`, and gives them
-  /// `target`.
+  /// Gives `target` to the leaves from `first_leaf` on.
   void share_level(uint32_t first_leaf, uint32_t level, LevelTarget target);
 
   [[nodiscard]] uint64_t tally(uint32_t leaf, uint32_t level) const;

@@ -10,10 +10,11 @@ namespace parquetry {
 /// A table with a row for each of these, and a column for each page.
 struct Demands {
   enum Row : uint8_t {
-    kSegments = 0,  // a row for each StreamRole
-    kTiles = 3,     // data pages, then dictionary pages
-    kTallies = 5,   // likewise
-    kPlanes = 7,
+    kSegments = 0,     // a row for each StreamRole
+    kTrailBlocks = 3,  // likewise
+    kTiles = 6,        // data pages, then dictionary pages
+    kTallies = 8,      // likewise
+    kPlanes = 10,
     kDictionaryEntries,
     kWork,  // a row for each list
     kRows = kWork + kLists,
@@ -24,6 +25,13 @@ struct Demands {
 
   [[nodiscard]] PQ_INLINE uint64_t& at(uint32_t row, uint64_t page) const {
     return values[uint64_t{row} * pages + page];
+  }
+
+  PQ_INLINE void cut(PageStream& stream, const CutPolicy& policy, StreamRole role,
+                     uint32_t page) const {
+    const uint64_t segments = cut_stream(stream, policy);
+    at(kSegments + static_cast<uint32_t>(role), page) = segments;
+    at(kTrailBlocks + static_cast<uint32_t>(role), page) = segments * stream.cut.trail_blocks;
   }
 
   /// Once summed: the demands from the start of `first_row` up to this place.
@@ -41,7 +49,7 @@ struct OpenPages {
   const uint8_t* const* decompressed;
   Demands demands;
   uint32_t stream_roles;
-  uint32_t least_segment_size;
+  CutPolicy cut_policy;
   uint32_t prepass_mask;
 
   PQ_INLINE void operator()(uint32_t index) const {
@@ -68,8 +76,7 @@ struct OpenPages {
 
   PQ_INLINE void keep_stream(PageStream& stream, StreamRole role, uint32_t index) const {
     if (static_cast<uint32_t>(role) >= stream_roles) return;
-    demands.at(Demands::kSegments + static_cast<uint32_t>(role), index) =
-        cut_stream(stream, least_segment_size);
+    demands.cut(stream, cut_policy, role, index);
     wave.stream(index, role) = stream;
   }
 
@@ -169,8 +176,9 @@ struct OpenSuffixes {
   static constexpr const char* kName = "tiles: open suffixes";
   static constexpr uint32_t kThreads = 32;
   Wave wave;
-  uint64_t* segments;
-  uint32_t least_segment_size;
+  /// With only the rows before kTiles.
+  Demands demands;
+  CutPolicy cut_policy;
 
   PQ_INLINE void operator()(uint32_t index) const {
     PageStream stream;
@@ -181,7 +189,7 @@ struct OpenSuffixes {
         stream = open_deltas(prefixes.bytes + prefixes.end, prefixes.size - prefixes.end);
       }
     }
-    segments[index] = cut_stream(stream, least_segment_size);
+    demands.cut(stream, cut_policy, StreamRole::kValues, index);
     wave.suffix_streams[index] = stream;
   }
 };

@@ -22,6 +22,9 @@ struct Level {
   uint8_t repetition = 0;
   /// It opens a list, and gives offsets; else it gives validity.
   bool repeated = false;
+  bool fixed_size = false;
+  /// The file lets it be null, but Arrow doesn't: a map's key.
+  bool never_null = false;
   /// An earlier leaf writes its buffer, and this one must agree.
   bool shared = false;
 };
@@ -111,7 +114,6 @@ struct Page {
   uint8_t family = 0;
   Decoder decoder = Decoder::kNone;
   Route route = Route::kPrepass;
-  bool ends_chunk = false;
   bool from_dictionary = false;
 
   [[nodiscard]] PQ_INLINE uint32_t tiles() const { return divide_up(entries, kTileEntries); }
