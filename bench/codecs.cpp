@@ -6,6 +6,7 @@
 // checked against the codec's own library. nvCOMP's tables and scratch are set up before its
 // timing starts, and its pages are sorted from the longest down; parquetry's set-up is timed.
 #include <fmt/format.h>
+#include <nvcomp/gzip.h>
 #include <nvcomp/lz4.h>
 #include <nvcomp/snappy.h>
 #include <nvcomp/zstd.h>
@@ -68,9 +69,8 @@ Pages load_pages(const char* path) {
   const auto input = open_input(std::filesystem::path(path), nullptr);
   Pages pages;
   for (const ChunkRange& range : plan_read(read_footer(*input), {}).chunks) {
-    if (!has_lane_decompressor(range.codec) ||
-        (!pages.places.empty() && range.codec != pages.codec)) {
-      throw UnsupportedError("the file must be all Snappy, all LZ4_RAW or all ZSTD");
+    if (!pages.places.empty() && range.codec != pages.codec) {
+      throw UnsupportedError("the file must have one codec throughout");
     }
     pages.codec = range.codec;
     std::vector<uint8_t> chunk(range.size + kSlackAfter);
@@ -113,7 +113,11 @@ class Contest {
                       pages_.codec});
     }
     const DeviceArray<uint64_t> faults(device_, std::vector{FaultSink::kClear});
-    return time([&] { decompress_in_lanes(device_, list, {faults.data()}); });
+    return time([&] {
+      if (!decompress_in_lanes(device_, list, {faults.data()}).empty()) {
+        throw UnsupportedError("some pages are not decompressed on the GPU");
+      }
+    });
   }
 
   double time_nvcomp() {
@@ -121,6 +125,10 @@ class Contest {
       return time_nvcomp(nvcompBatchedSnappyDecompressGetTempSize,
                          nvcompBatchedSnappyDecompressAsync,
                          nvcompBatchedSnappyDecompressDefaultOpts);
+    }
+    if (pages_.codec == Codec::kGzip) {
+      return time_nvcomp(nvcompBatchedGzipDecompressGetTempSize, nvcompBatchedGzipDecompressAsync,
+                         nvcompBatchedGzipDecompressDefaultOpts);
     }
     if (pages_.codec == Codec::kLz4Raw) {
       return time_nvcomp(nvcompBatchedLZ4DecompressGetTempSize, nvcompBatchedLZ4DecompressAsync,

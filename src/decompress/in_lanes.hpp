@@ -2,17 +2,17 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "decompress/decompress.hpp"
 
 namespace parquetry {
 
-/// Whether decompress_in_lanes takes pages of this codec.
-constexpr bool has_lane_decompressor(Codec codec) {
-  return codec == Codec::kSnappy || codec == Codec::kLz4Raw || codec == Codec::kZstd;
-}
-
 /// Queues filling each page's target, or raising its fault. Both sizes are from 1 to 2^31 - 1.
-void decompress_in_lanes(Device& device, std::span<const CompressedPage> pages, FaultSink faults);
+/// It takes all pages of Snappy, LZ4_RAW and ZSTD and the ordinary ones of gzip, and returns the
+/// others.
+[[nodiscard]] std::vector<CompressedPage> decompress_in_lanes(Device& device,
+                                                              std::span<const CompressedPage> pages,
+                                                              FaultSink faults);
 
 }  // namespace parquetry

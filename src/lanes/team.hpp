@@ -12,7 +12,9 @@ namespace parquetry {
 
 template <uint32_t kSize>
 struct Team {
-  static PQ_INLINE void sync() { __syncthreads(); }
+  /// Not __syncthreads(), which needs a warp's lanes to arrive together: CUDA 13.0's assembler can
+  /// leave them apart after a loop.
+  static PQ_INLINE void sync() { __barrier_sync(0); }
 
   /// Calls work(i) for each i below count, roughly from the lowest up.
   template <class Work>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gtest/gtest.h>
+#include <libdeflate.h>
 #include <lz4.h>
 #include <lz4hc.h>
 #include <snappy.h>
@@ -9,6 +10,7 @@
 #include <functional>
 #include <optional>
 
+#include "decompress/host_codecs.hpp"
 #include "decompress/in_lanes.hpp"
 #include "each_device.hpp"
 #include "lanes/loads.hpp"
@@ -55,32 +57,36 @@ inline Page zstd_page(const std::string& plain, const ZstdSettings& settings = {
   return {Codec::kZstd, stream, plain.size()};
 }
 
+inline Page gzip_page(const std::string& plain, int level = 5) {
+  const std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)> compressor(
+      libdeflate_alloc_compressor(level), libdeflate_free_compressor);
+  std::string stream(libdeflate_gzip_compress_bound(compressor.get(), plain.size()), 0);
+  stream.resize(libdeflate_gzip_compress(compressor.get(), plain.data(), plain.size(),
+                                         stream.data(), stream.size()));
+  return {Codec::kGzip, stream, plain.size()};
+}
+
 /// What the codec's own library makes of a page, if it takes it.
 inline std::optional<std::string> by_library(const Page& page) {
-  const std::string& stream = page.stream;
   std::string plain(page.size, 0);
-  size_t size = 0;
-  if (page.codec == Codec::kZstd) {
-    size = ZSTD_decompress(plain.data(), plain.size(), stream.data(), stream.size());
-  } else if (page.codec == Codec::kLz4Raw) {
-    size = LZ4_decompress_safe(stream.data(), plain.data(), static_cast<int>(stream.size()),
-                               static_cast<int>(plain.size()));
-  } else if (!snappy::GetUncompressedLength(stream.data(), stream.size(), &size) ||
-             size != page.size ||
-             !snappy::RawUncompress(stream.data(), stream.size(), plain.data())) {
-    return std::nullopt;
-  }
-  return size == page.size ? std::optional(plain) : std::nullopt;
+  const Fault fault = decompress_with_library(
+      page.codec, {reinterpret_cast<const uint8_t*>(page.stream.data()), page.stream.size()},
+      {reinterpret_cast<uint8_t*>(plain.data()), plain.size()});
+  return fault == Fault::kNone ? std::optional(plain) : std::nullopt;
 }
 
 class LaneCodecs : public EachDevice {
  protected:
-  using Decompress = std::function<void(Device&, std::span<const CompressedPage>, FaultSink)>;
+  using Decompress = std::function<std::vector<CompressedPage>(
+      Device&, std::span<const CompressedPage>, FaultSink)>;
 
   struct Outcome {
     std::vector<std::string> plains;
     Fault fault = Fault::kNone;
     uint64_t faulty_page = 0;
+    size_t left = 0;  ///< pages for the host's libraries
+
+    [[nodiscard]] bool taken() const { return fault == Fault::kNone && left == 0; }
   };
 
   /// Each buffer is allocated alone and with no more slack than is promised, for the sanitizers.
@@ -101,10 +107,10 @@ class LaneCodecs : public EachDevice {
                         page.codec});
     }
     const DeviceArray<uint64_t> faults(*device, std::vector{FaultSink::kClear});
-    decompress(*device, placed, {faults.data()});
+    const size_t left = decompress(*device, placed, {faults.data()}).size();
     const uint64_t word = faults.download(*device)[0];
-    Outcome outcome;
-    if (word != FaultSink::kClear) outcome = {{}, static_cast<Fault>(word & 0xff), word >> 8};
+    Outcome outcome{.left = left};
+    if (word != FaultSink::kClear) outcome = {{}, static_cast<Fault>(word & 0xff), word >> 8, left};
     for (const CompressedPage& page : placed) {
       std::string& plain = outcome.plains.emplace_back(page.target_size + kSlackAfter, 0);
       device->download(plain.data(), page.target, plain.size());
@@ -118,6 +124,7 @@ class LaneCodecs : public EachDevice {
                              const Decompress& decompress = decompress_in_lanes) {
     const Outcome outcome = run(pages, decompress);
     ASSERT_EQ(outcome.fault, Fault::kNone) << "in page " << outcome.faulty_page;
+    ASSERT_EQ(outcome.left, 0);
     for (size_t i = 0; i < pages.size(); ++i) {
       const auto expected = by_library(pages[i]);
       ASSERT_TRUE(expected) << "the library refuses page " << i;

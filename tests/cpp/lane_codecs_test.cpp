@@ -58,7 +58,7 @@ std::string mixed_data(Random& random, size_t size) {
 }
 
 std::vector<Page> in_each_codec(const std::string& plain) {
-  return {snappy_page(plain), lz4_page(plain), zstd_page(plain)};
+  return {snappy_page(plain), lz4_page(plain), zstd_page(plain), gzip_page(plain)};
 }
 
 /// The script gets the last literals that LZ4 demands.
@@ -82,6 +82,8 @@ TEST_P(LaneCodecs, ReadEveryKindOfDataAtSizesAroundTheirUnits) {
     for (const size_t size : {1, 2, 13, 31, 33, 255, 1023, 1024, 1025, 8191, 8192, 8193, 16385,
                               65536, 131072, 131073, 400'000}) {
       std::ranges::move(in_each_codec(make_data(random_, kind, size)), std::back_inserter(pages));
+      // Huffman codes for random bytes hardly fall into step, so gzip's may go to the host.
+      if (kind == 7 && size > 20'000) pages.pop_back();
     }
   }
   expect_like_libraries(pages);
@@ -89,8 +91,8 @@ TEST_P(LaneCodecs, ReadEveryKindOfDataAtSizesAroundTheirUnits) {
 
 TEST_P(LaneCodecs, ReadLongPagesOfMixedData) {
   const std::string plain = mixed_data(random_, 5'000'000);
-  expect_like_libraries(in_each_codec(plain));
-  expect_like_libraries({lz4_page(plain.substr(0, 1'000'000), 6)});
+  expect_like_libraries({snappy_page(plain), lz4_page(plain), zstd_page(plain),
+                         lz4_page(plain.substr(0, 1'000'000), 6)});
 }
 
 TEST_P(LaneCodecs, ReadLiteralsAndCopiesOfEveryScale) {
@@ -248,7 +250,56 @@ TEST_P(LaneCodecs, ReadZstdInWaves) {
   for (int i = 0; i < 30; ++i) pages.push_back(zstd_page(mixed_data(random_, 600 << i % 9)));
   expect_like_libraries(pages, [](Device& device, auto placed, FaultSink faults) {
     zstd::decompress(device, placed, faults, 50'000);
+    return std::vector<CompressedPage>();
   });
+}
+
+TEST_P(LaneCodecs, ReadGzipOfEveryLevel) {
+  std::string plain;
+  for (const int kind : {5, 1, 4, 8, 6, 3, 2, 5}) plain += make_data(random_, kind, 60'000);
+  for (const int level : {0, 1, 6, 10}) expect_like_libraries({gzip_page(plain, level)});
+}
+
+TEST_P(LaneCodecs, ReadGzipMatchesOfEverySizeAtEveryPlace) {
+  for (const uint32_t bits : {0, 2, 8}) {
+    Script script;
+    script.literals(random_bytes(random_, 32768)).copy(258, 32768);
+    while (script.plain.size() < 500'000) {
+      script.literals(random_bytes(random_, any_scale(random_, 2)));
+      script.copy(3 + any_scale(random_, bits), 1 + any_scale(random_, 15));
+    }
+    expect_like_libraries({{Codec::kGzip, write_gzip(script, 5000), script.plain.size()}});
+  }
+}
+
+TEST_P(LaneCodecs, LeaveOddGzipAndOtherCodecsToTheHost) {
+  const std::string plain = make_data(random_, 5, 50'000);
+  const Page good = gzip_page(plain);
+  Script script;
+  while (script.plain.size() < 50'000) script.literals("ab").copy(3, 1);
+  Script out_of_step;
+  out_of_step.literals(std::string(100'000, 'x'));
+  Script reaching;
+  reaching.literals("ab").copy(3, 3);
+  const std::vector<Page> odd{{Codec::kGzip, good.stream + good.stream, 2 * good.size},
+                              {Codec::kGzip, good.stream + good.stream, good.size},
+                              {Codec::kGzip, good.stream, good.size - 1},
+                              {Codec::kGzip, write_gzip(script, 1), script.plain.size()},
+                              {Codec::kGzip, write_gzip(out_of_step), 100'000},
+                              {Codec::kGzip, write_gzip(reaching), 5},
+                              {Codec::kBrotli, good.stream, good.size}};
+  for (const Page& page : odd) {
+    const Outcome outcome = run({page, good});
+    EXPECT_EQ(outcome.fault, Fault::kNone);
+    EXPECT_EQ(outcome.left, 1) << "page " << &page - odd.data();
+    EXPECT_TRUE(outcome.plains[1] == plain);
+  }
+}
+
+TEST_P(LaneCodecs, RefuseAWrongGzipChecksum) {
+  Page page = gzip_page(make_data(random_, 5, 50'000));
+  page.stream[page.stream.size() - 8] ^= 1;
+  EXPECT_EQ(fault_of(page), Fault::kCompressedStream);
 }
 
 TEST_P(LaneCodecs, RefuseCopiesFromOutsideTheOutput) {
@@ -280,6 +331,7 @@ TEST_P(LaneCodecs, RefuseLengthsThatWouldWrap) {
 
 TEST_P(LaneCodecs, RefuseAWrongSize) {
   for (const Page& page : in_each_codec(make_data(random_, 5, 50'000))) {
+    if (page.codec == Codec::kGzip) continue;
     for (const size_t size : {1, 49'999, 50'001, 1'000'000}) {
       EXPECT_EQ(fault_of({page.codec, page.stream, size}), Fault::kDecompressedSize);
     }
@@ -289,7 +341,7 @@ TEST_P(LaneCodecs, RefuseAWrongSize) {
 TEST_P(LaneCodecs, RefuseEveryTruncation) {
   for (const Page& page : in_each_codec(make_data(random_, 5, 500))) {
     for (size_t size = 1; size < page.stream.size(); ++size) {
-      ASSERT_NE(fault_of({page.codec, page.stream.substr(0, size), page.size}), Fault::kNone);
+      ASSERT_FALSE(run({{page.codec, page.stream.substr(0, size), page.size}}).taken());
     }
   }
 }
@@ -299,8 +351,11 @@ TEST_P(LaneCodecs, NameTheFirstBadPageAndFinishTheOthers) {
   for (const Page& good : in_each_codec(plain)) {
     const Page bad{good.codec, good.stream.substr(0, 20'000), good.size};
     const Outcome outcome = run({good, bad, good, bad});
-    EXPECT_NE(outcome.fault, Fault::kNone);
-    EXPECT_EQ(outcome.faulty_page, 1);
+    if (good.codec == Codec::kGzip) {
+      EXPECT_EQ(outcome.left, 2);
+    } else {
+      EXPECT_EQ(outcome.faulty_page, 1);
+    }
     EXPECT_TRUE(outcome.plains[0] == plain && outcome.plains[2] == plain);
   }
 }
@@ -337,11 +392,11 @@ TEST_P(LaneCodecs, NeverTakeDamageThatTheLibrariesRefuse) {
                                               : make_data(random_, round % 10, 50 << round % 7);
     std::vector<Page> pages = in_each_codec(plain);
     pages.push_back(zstd_page(plain, {{ZSTD_c_compressionLevel, 7}, {ZSTD_c_windowLog, 17}}, 900));
-    for (int trial = 0; trial < 120; ++trial) {
+    for (int trial = 0; trial < 150; ++trial) {
       const Page page = damaged(random_, pages[trial % pages.size()]);
       const Outcome outcome = run({page});
-      ++(outcome.fault == Fault::kNone ? taken : refused);
-      if (outcome.fault != Fault::kNone) continue;
+      ++(outcome.taken() ? taken : refused);
+      if (!outcome.taken()) continue;
       ASSERT_TRUE(by_library(page) == outcome.plains[0]) << "round " << round << ", " << trial;
     }
   }

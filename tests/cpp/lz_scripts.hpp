@@ -1,6 +1,7 @@
-// Streams of Snappy, LZ4 and ZSTD with exactly the literals and copies that a test asks for.
+// Compressed streams with exactly the literals and copies that a test asks for.
 #pragma once
 
+#include <libdeflate.h>
 #define ZSTD_STATIC_LINKING_ONLY
 #include <zstd.h>
 
@@ -107,6 +108,48 @@ inline std::string write_lz4(const Script& script) {
     extend(copy - 4);
     position += literals + copy;
   }
+  return stream;
+}
+
+/// With DEFLATE's fixed codes, and a block for every `block_sequences`. Copies are from 3 to 258
+/// bytes long and reach at most 32768 back.
+inline std::string write_gzip(const Script& script, size_t block_sequences = SIZE_MAX) {
+  std::string stream("\x1f\x8b\x08\0\0\0\0\0\0\x03", 10);
+  uint32_t used = 0;
+  const auto put = [&](uint32_t value, uint32_t bits) {
+    for (uint32_t i = 0; i < bits; ++i, ++used) {
+      if (used % 8 == 0) stream += '\0';
+      stream.back() = static_cast<char>(stream.back() | (value >> i & 1) << used % 8);
+    }
+  };
+  const auto put_code = [&](uint32_t code, uint32_t bits) {
+    while (bits-- > 0) put(code >> bits, 1);
+  };
+  const auto put_symbol = [&](uint32_t symbol) {
+    if (symbol < 144) return put_code(0x30 + symbol, 8);
+    if (symbol < 256) return put_code(0x190 + symbol - 144, 9);
+    symbol < 280 ? put_code(symbol - 256, 7) : put_code(0xc0 + symbol - 280, 8);
+  };
+  size_t position = 0;
+  for (size_t i = 0; i < script.sequences.size(); ++i) {
+    const auto [literals, copy, offset] = script.sequences[i];
+    if (i % block_sequences == 0) {
+      if (i != 0) put_symbol(256);
+      put(script.sequences.size() - i <= block_sequences ? 3 : 2, 3);
+    }
+    for (const uint8_t byte : script.plain.substr(position, literals)) put_symbol(byte);
+    position += literals + copy;
+    if (copy == 0) break;
+    const uint32_t copy_bits = copy == 258 ? 0 : std::bit_width((copy - 3) / 8);
+    put_symbol(copy == 258 ? 285 : 257 + 4 * copy_bits + ((copy - 3) >> copy_bits));
+    put(copy - 3, copy_bits);
+    const uint32_t offset_bits = std::bit_width((offset - 1) / 4);
+    put_code(2 * offset_bits + ((offset - 1) >> offset_bits), 5);
+    put(offset - 1, offset_bits);
+  }
+  put_symbol(256);
+  append_number(stream, libdeflate_crc32(0, script.plain.data(), script.plain.size()), 4);
+  append_number(stream, script.plain.size(), 4);
   return stream;
 }
 
