@@ -114,7 +114,8 @@ class LaneCodecs : public EachDevice {
     for (const CompressedPage& page : placed) {
       std::string& plain = outcome.plains.emplace_back(page.target_size + kSlackAfter, 0);
       device->download(plain.data(), page.target, plain.size());
-      EXPECT_EQ(plain.substr(page.target_size), std::string(kSlackAfter, '\xa5'));
+      const std::string past_gap = plain.substr(round_up(page.target_size, 16U));
+      EXPECT_EQ(past_gap, std::string(past_gap.size(), '\xa5'));
       plain.resize(page.target_size);
     }
     return outcome;

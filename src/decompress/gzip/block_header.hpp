@@ -1,13 +1,14 @@
 // Reads the codes of a DEFLATE block, with a team.
 #pragma once
 
+#include "decompress/copies/move_bytes.hpp"
 #include "decompress/gzip/prefix_code.hpp"
-#include "lanes/loads.hpp"
 
 namespace parquetry::gzip {
 
-/// A thread's share of a round. The odd number of words spreads threads over the memory's banks.
-inline constexpr uint32_t kShareBits = 17 * 32;
+/// A thread's share of a round, such that a round holds a usual block of zlib's. The odd number of
+/// words spreads threads over the memory's banks.
+inline constexpr uint32_t kShareBits = 13 * 32;
 
 /// A stretch of the stream, in fast memory.
 class StagedBits {
@@ -16,19 +17,23 @@ class StagedBits {
   /// nothing. By the whole team, with a sync before and after.
   PQ_INLINE void stage(const uint8_t* data, uint32_t size, uint32_t at, uint32_t bits) {
     PageTeam::sync();
-    PageTeam::spread(bits / 32 + kSpareWords,
-                     [&](uint32_t i) { words_[i] = load_u32(data + lesser(at + 4 * i, size)); });
+    PageTeam::spread(bits / 128 + kSpareQuads, [&](uint32_t i) {
+      Quad quad;
+      load_words(data + lesser(at + 16 * i, size), quad.word);
+      store_quad(reinterpret_cast<uint8_t*>(words_ + 4 * i), quad);
+    });
     PageTeam::sync();
   }
 
   [[nodiscard]] PQ_INLINE uint32_t peek(uint32_t bit) const {
-    return funnel(words_[bit / 32], words_[bit / 32 + 1], bit);
+    const uint32_t* words = words_ + funnel(bit, 0, 5);  // one instruction fewer than bit / 32
+    return funnel(words[0], words[1], bit);
   }
 
  private:
-  static constexpr uint32_t kSpareWords = 4;
+  static constexpr uint32_t kSpareQuads = 2;
 
-  uint32_t words_[kThreads * kShareBits / 32 + kSpareWords];
+  alignas(Quad) uint32_t words_[kThreads * kShareBits / 32 + 4 * kSpareQuads];
 };
 
 /// Its functions are for the whole team.
@@ -83,7 +88,7 @@ class BlockCodes {
     constexpr uint32_t kManyZeros = 18;
     for (uint32_t done = 0; done < count;) {
       const uint32_t next = bits.peek(bit);
-      const Meaning meaning = length_code_.decode(next);
+      const Meaning meaning = length_code_.look_up(next);
       const uint32_t symbol = meaning.value(next);
       bit += meaning.code_bits();
       if (symbol < kRepeat) {

@@ -24,13 +24,65 @@ struct Verdict {
 inline constexpr uint32_t kShortestMatch = 3;
 inline constexpr uint32_t kLongestMatch = 258;
 
-PQ_INLINE void draft_match(const Page& page, uint32_t position, uint32_t size, uint32_t distance) {
-  uint8_t* room = page.target.data + position;
-  room[0] = size - kShortestMatch;
-  room[1] = distance;
-  room[2] = distance >> 8;
-  atomic_or(page.match_starts + position / 32, 1U << position % 32);
-}
+/// A literal, a match's length, or the distance that follows that.
+struct Token {
+  uint32_t value = 0;
+  bool is_length = false;
+  bool is_distance = false;
+};
+
+/// Writes one thread's tokens. Lanes write far apart, which is slow a byte at a time, so it gathers
+/// whole words. It shares the first and last with its neighbours, so the target must hold zeros.
+class DraftWriter {
+ public:
+  PQ_INLINE DraftWriter(const Page& page, uint32_t position)
+      : words_(reinterpret_cast<uint64_t*>(page.target.data)),
+        match_starts_(page.match_starts),
+        position_(position) {}
+
+  PQ_INLINE void add(const Token& token) {
+    const uint32_t piece = token.is_length ? token.value - kShortestMatch : token.value;
+    const uint32_t next = position_ + (token.is_distance ? last_value_ - 1 : 1);
+    if (token.is_distance && token.value >= position_) valid_ = 0;
+    last_value_ = token.value;
+    bytes_ |= uint64_t{piece} << position_ % 8 * 8;
+    starts_ |= uint32_t{token.is_length} << position_ % 32;
+    if (position_ % 8 == 7 && piece > 0xff) set_bits(words_ + position_ / 8 + 1, piece >> 8);
+    if ((next ^ position_) >= 8) flush(words_ + position_ / 8, bytes_);
+    if ((next ^ position_) >= 32) flush(match_starts_ + position_ / 32, starts_);
+    position_ = next;
+  }
+
+  /// False if a match reaches out of the page.
+  PQ_INLINE bool finish() {
+    if (bytes_ != 0) flush(words_ + position_ / 8, bytes_);
+    if (starts_ != 0) flush(match_starts_ + position_ / 32, starts_);
+    return valid_ != 0;
+  }
+
+ private:
+  template <class Word>
+  static PQ_INLINE void set_bits(Word* word, std::type_identity_t<Word> bits) {
+#ifdef __CUDA_ARCH__
+    __builtin_assume(__isGlobal(word));  // else the thread waits for an answer
+#endif
+    atomic_or(word, bits);
+  }
+
+  template <class Word>
+  static PQ_INLINE void flush(Word* word, Word& bits) {
+    set_bits(word, bits);
+    bits = 0;
+  }
+
+  uint64_t* words_;
+  uint32_t* match_starts_;
+  uint32_t position_;
+  uint64_t bytes_ = 0;
+  uint32_t starts_ = 0;
+  uint32_t last_value_ = 0;
+  uint32_t valid_ = 1;
+};
 
 struct Source {
   /// A match's first bytes that lie in another tile may be overwritten at any time, so the two

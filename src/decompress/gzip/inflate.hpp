@@ -132,6 +132,7 @@ class Inflater {
     const uint32_t exit = memory_.exits[used - 1];
     const uint32_t total = sum_outputs(used);
     if (exit >= kBad || total > page_.target.size - output_) return kBad;
+    clear_output(total);
     PageTeam::spread(used, [&](uint32_t share) { write(share); });
     output_ += total;
     return exit;
@@ -174,50 +175,59 @@ class Inflater {
 
   [[nodiscard]] PQ_INLINE uint32_t output_before_group(uint32_t group) const {
     uint32_t total = 0;
-    for (uint32_t i = 0; i < group; ++i) total += memory_.group_outputs[i];
+    PQ_UNROLL
+    for (uint32_t i = 0; i < kThreads / lanes::kCount; ++i) {
+      total += i < group ? memory_.group_outputs[i] : 0;
+    }
     return total;
+  }
+
+  /// DraftWriter needs zeros. The last few may fall in the gap after the target.
+  PQ_INLINE void clear_output(uint32_t size) {
+    uint8_t* target = page_.target.data;
+    const auto first = round_up<uint32_t>(output_, sizeof(Quad));
+    const auto end = round_up<uint32_t>(output_ + size, sizeof(Quad));
+    PageTeam::spread(first - output_, [&](uint32_t i) { target[output_ + i] = 0; });
+    PageTeam::spread((end - first) / sizeof(Quad),
+                     [&](uint32_t i) { store_quad(target + first + i * sizeof(Quad), {}); });
+    PageTeam::sync();
   }
 
   PQ_INLINE void measure(uint32_t share) {
     uint32_t output = 0;
-    memory_.exits[share] = decode(
-        share, [&](uint32_t /*literal*/) { ++output; },
-        [&](uint32_t size, uint32_t /*distance*/) { output += size; });
+    memory_.exits[share] = decode(share, [&](const Token& token) {
+      output += token.is_length ? token.value : uint32_t{!token.is_distance};
+    });
     memory_.outputs[share] = output;
   }
 
   PQ_INLINE void write(uint32_t share) {
-    uint32_t position =
-        output_ + output_before_group(share / lanes::kCount) + memory_.outputs[share];
-    bool reaches_out = false;
-    decode(
-        share, [&](uint32_t literal) { page_.target.data[position++] = literal; },
-        [&](uint32_t size, uint32_t distance) {
-          reaches_out |= distance > position;
-          draft_match(page_, position, size, distance);
-          position += size;
-        });
-    if (reaches_out) atomic_or(&memory_.reaches_out, 1);
+    DraftWriter writer(
+        page_, output_ + output_before_group(share / lanes::kCount) + memory_.outputs[share]);
+    decode(share, [&](const Token& token) { writer.add(token); });
+    if (!writer.finish()) atomic_or(&memory_.reaches_out, 1);
   }
 
-  /// Takes the symbols that start in a share, from its entry on. Returns its exit.
-  template <class OnLiteral, class OnMatch>
-  PQ_INLINE uint32_t decode(uint32_t share, OnLiteral on_literal, OnMatch on_match) const {
+  /// Takes the literals and matches that start in a share, from its entry on. Returns its exit.
+  /// A turn takes one code word of either kind, so that lanes don't part.
+  template <class Take>
+  PQ_INLINE uint32_t decode(uint32_t share, Take take) const {
+    const BlockCodes& codes = memory_.codes;
     uint32_t bit = memory_.entries[share];
-    while (bit < (share + 1) * kShareBits) {
+    for (bool in_match = false; in_match || bit < (share + 1) * kShareBits;) {
       const uint32_t bits = memory_.bits.peek(bit);
-      const Meaning symbol = memory_.codes.literals.decode(bits);
-      bit += symbol.all_bits();
-      if (symbol.kind() == Meaning::kPlain) {
-        on_literal(symbol.value(bits));
-      } else if (symbol.kind() == Meaning::kLength) {
-        const uint32_t more_bits = memory_.bits.peek(bit);
-        const Meaning distance = memory_.codes.distances.decode(more_bits);
-        bit += distance.kind() == Meaning::kBad ? kBad : distance.all_bits();
-        on_match(symbol.value(bits), distance.value(more_bits));
-      } else {
-        bit += symbol.kind() == Meaning::kBad ? kBad : kBlockEnds;
+      Meaning meaning =
+          *(in_match ? &codes.distances.look_up(bits) : &codes.literals.look_up(bits));
+      if (!meaning.has_value()) {
+        if (meaning.kind() == Meaning::kLongCode) {
+          meaning = in_match ? codes.distances.search_long(bits) : codes.literals.search_long(bits);
+        }
+        if (!meaning.has_value()) bit += meaning.kind() == Meaning::kBad ? kBad : kBlockEnds;
       }
+      bit += meaning.all_bits();
+      if (bit >= kBlockEnds) break;
+      take(Token{meaning.value(bits), meaning.is_length(), in_match});
+      in_match = meaning.is_length();
     }
     return bit;
   }
@@ -232,7 +242,7 @@ class Inflater {
 struct Inflate {
   static constexpr const char* kName = "inflate";
   static constexpr uint32_t kThreads = gzip::kThreads;
-  static constexpr uint32_t kResidentThreads = 1280;
+  static constexpr uint32_t kResidentThreads = 1536;
   using Shared = InflateMemory;
 
   const Page* pages;

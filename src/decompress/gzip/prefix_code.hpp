@@ -6,28 +6,34 @@
 
 namespace parquetry::gzip {
 
-inline constexpr uint32_t kThreads = 256;
+inline constexpr uint32_t kThreads = 512;
 using PageTeam = Team<kThreads>;
 
 inline constexpr uint32_t kLongestCode = 15;
 
 /// What a code word stands for: value() plus the next extra_bits() bits.
 struct Meaning {
-  enum Kind : uint8_t { kPlain, kLength, kEndOfBlock, kBad };
+  enum Kind : uint8_t { kPlain, kLength, kEndOfBlock, kBad, kLongCode };
 
-  uint32_t word;
+  uint32_t word;  ///< laid out so that a shift can take it as it is
 
   static PQ_INLINE Meaning make(Kind kind, uint32_t value = 0, uint32_t extra_bits = 0) {
-    return {extra_bits << 8 | uint32_t{kind} << 12 | value << 16};
+    return {uint32_t{kind} << 5 | extra_bits << 8 | value << 16};
   }
 
-  [[nodiscard]] PQ_INLINE uint32_t code_bits() const { return word & 0xff; }
-  [[nodiscard]] PQ_INLINE uint32_t extra_bits() const { return word >> 8 & 15; }
-  [[nodiscard]] PQ_INLINE uint32_t all_bits() const { return code_bits() + extra_bits(); }
-  [[nodiscard]] PQ_INLINE Kind kind() const { return static_cast<Kind>(word >> 12 & 3); }
+  [[nodiscard]] PQ_INLINE Meaning with_code(uint32_t bits) const {
+    return {word + bits + (bits << 8)};
+  }
+
+  [[nodiscard]] PQ_INLINE uint32_t code_bits() const { return word % 32; }
+  [[nodiscard]] PQ_INLINE uint32_t all_bits() const { return word >> 8 & 0xff; }
+  [[nodiscard]] PQ_INLINE Kind kind() const { return static_cast<Kind>(word >> 5 & 7); }
+  [[nodiscard]] PQ_INLINE bool has_value() const { return (word & 0xc0) == 0; }
+  /// Of one that has a value.
+  [[nodiscard]] PQ_INLINE bool is_length() const { return (word & 0x20) != 0; }
   /// `bits` start with the code word.
   [[nodiscard]] PQ_INLINE uint32_t value(uint32_t bits) const {
-    return (word >> 16) + (funnel(bits, 0, word) & low_bits(extra_bits()));
+    return (word >> 16) + funnel(bits & low_bits(all_bits()), 0, word);
   }
 };
 
@@ -76,8 +82,9 @@ class PrefixCode {
   PQ_INLINE void build(const uint8_t* lengths, uint32_t symbols) {
     PageTeam::spread(kLongestCode, [&](uint32_t i) {
       uint32_t count = 0;
-      for (uint32_t symbol = 0; symbol < symbols; ++symbol)
+      for (uint32_t symbol = 0; symbol < symbols; ++symbol) {
         count += lengths[symbol] == i + 1 ? 1 : 0;
+      }
       counts_[i + 1] = count;
     });
     PageTeam::sync();
@@ -98,9 +105,12 @@ class PrefixCode {
   }
 
   /// `bits` has the stream's next bits from the lowest up.
-  [[nodiscard]] PQ_INLINE Meaning decode(uint32_t bits) const {
-    const Meaning found = table_[bits % (1U << kTableBits)];
-    return found.code_bits() != 0 ? found : search(bits, kTableBits + 1, kLongestCode);
+  [[nodiscard]] PQ_INLINE const Meaning& look_up(uint32_t bits) const {
+    return table_[bits % (1U << kTableBits)];
+  }
+
+  [[nodiscard]] PQ_INLINE Meaning search_long(uint32_t bits) const {
+    return search(bits, kTableBits + 1, kLongestCode);
   }
 
  private:
@@ -121,14 +131,14 @@ class PrefixCode {
     }
   }
 
-  /// Gives a bad meaning without code bits if the word is longer than `longest`.
   [[nodiscard]] PQ_INLINE Meaning search(uint32_t bits, uint32_t shortest, uint32_t longest) const {
     const uint32_t word = reversed(bits) >> (32 - kLongestCode);
     uint32_t length = shortest;
     for (uint32_t i = shortest; i <= longest; ++i) length += word >= ends_[i] ? 1 : 0;
-    if (length > longest) return Meaning::make(Meaning::kBad);
+    if (length > longest)
+      return Meaning::make(length > kLongestCode ? Meaning::kBad : Meaning::kLongCode);
     const uint32_t symbol = sorted_[shifts_[length] + (word >> (kLongestCode - length))];
-    return Meaning{Alphabet::meaning(symbol).word | length};
+    return Alphabet::meaning(symbol).with_code(length);
   }
 
   static PQ_INLINE uint32_t reversed(uint32_t bits) {
