@@ -127,10 +127,10 @@ class LaneCodecs : public EachDevice {
     ASSERT_EQ(outcome.fault, Fault::kNone) << "in page " << outcome.faulty_page;
     ASSERT_EQ(outcome.left, 0);
     for (size_t i = 0; i < pages.size(); ++i) {
-      const auto expected = by_library(pages[i]);
-      ASSERT_TRUE(expected) << "the library refuses page " << i;
-      const auto differs = std::ranges::mismatch(*expected, outcome.plains[i]).in1;
-      ASSERT_EQ(differs - expected->begin(), expected->size()) << "first wrong byte of page " << i;
+      const std::string expected = by_library(pages[i]).value_or("");
+      ASSERT_FALSE(expected.empty()) << "the library refuses page " << i;
+      const auto differs = std::ranges::mismatch(expected, outcome.plains[i]).in1;
+      ASSERT_EQ(differs - expected.begin(), expected.size()) << "first wrong byte of page " << i;
     }
   }
 

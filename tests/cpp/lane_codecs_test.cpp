@@ -246,8 +246,8 @@ TEST_P(LaneCodecs, ReadSeveralZstdFramesWithChecksums) {
 }
 
 TEST_P(LaneCodecs, ReadZstdInWaves) {
-  std::vector<Page> pages;
-  for (int i = 0; i < 30; ++i) pages.push_back(zstd_page(mixed_data(random_, 600 << i % 9)));
+  std::vector<Page> pages(30);
+  for (Page& page : pages) page = zstd_page(mixed_data(random_, 600 << random_() % 9));
   expect_like_libraries(pages, [](Device& device, auto placed, FaultSink faults) {
     zstd::decompress(device, placed, faults, 50'000);
     return std::vector<CompressedPage>();

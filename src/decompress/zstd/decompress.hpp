@@ -1,4 +1,4 @@
-// The host's side of decompressing ZSTD: nine launches and one wait for each wave of pages.
+// The host's side of decompressing ZSTD: a wait, and up to eight launches, for each wave of pages.
 #pragma once
 
 #include <span>
