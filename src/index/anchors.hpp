@@ -71,10 +71,9 @@ struct GuessAnchors {
   template <class Format>
   [[nodiscard]] PQ_INLINE Position guess(const Format& format, const Cut<Position>& cut,
                                          uint32_t segment, uint32_t item) const {
-    constexpr Position kLongestAlone = 256;
     const SearchRange range(cut, segment, format.size());
     if (range.search_end == range.begin) return kNowhere<Position>;
-    const bool alone = Format::kSearchBytes == 1 && cut.search_size <= kLongestAlone;
+    const bool alone = !cut.wide_search;
     Position anchor = kNowhere<Position>;
     if constexpr (Format::kSearchBytes == 1) {
       anchor =
@@ -109,7 +108,7 @@ struct SearchAnchors {
 
   template <class Format>
   static PQ_INLINE Position search_range(const Format& format, const SearchRange<Position>& range) {
-    prefetch_bytes(format.bytes() + range.begin, range.search_end - range.begin, 8 << 10);
+    prefetch_bytes(format.bytes() + range.begin, range.search_end - range.begin);
     for (Position from = range.begin; from < range.search_end;
          from += lanes::kCount * Format::kSearchBytes) {
       const auto anchors = lanes::per_lane([&](uint32_t lane) {

@@ -65,6 +65,10 @@ struct Cut {
   uint32_t search_period = 1;
   /// The room for each segment's trail. Items beyond it are written one after another.
   uint32_t trail_blocks = 0;
+  /// The bytes that a walk fetches at once; 0 for long items.
+  uint16_t window = 0;
+  /// Items are too long for one thread to find one.
+  bool wide_search = true;
 };
 
 template <class Position>

@@ -56,7 +56,8 @@ PQ_INLINE bool deltas_complete(const PageStream& stream) {
 class DeltaFormat : public StreamFormat {
  public:
   static constexpr uint32_t kProofHops = 3;
-  static constexpr uint32_t kLeastHopsPerSegment = 12;
+  static constexpr uint32_t kLeastHopsPerSegment = 24;
+  static constexpr uint32_t kMostHopsPerSegment = 64;
 
   PQ_INLINE DeltaFormat(PageStream& stream, uint32_t* tables)
       : StreamFormat(stream, tables),
@@ -66,7 +67,34 @@ class DeltaFormat : public StreamFormat {
   /// Only emit() knows which block is the last, whose unused miniblocks have no bytes. That block
   /// may fail here, so table_size() leaves room for it.
   [[nodiscard]] PQ_INLINE Hop<uint32_t> hop(uint32_t at) const {
+    // Most writers put four miniblocks in a block, whose header then takes one round of loads.
+    uint32_t words[2];
+    load_words(bytes_ + at, words);
+    const uint32_t ends = ~words[0] & 0x808080;
+    if (miniblocks_ == 4 && ends != 0 && miniblock_size_ <= lesser(wanted_ / 4, 1U << 16)) {
+      const uint32_t least_bits = lowest_bit(ends) + 1;
+      const uint32_t widths = funnel(words[0], words[1], least_bits);
+      const uint32_t pairs = (widths & 0xff00ff) + (widths >> 8 & 0xff00ff);
+      const uint32_t bits = (pairs & 0xffff) + (pairs >> 16);
+      const uint32_t next = at + least_bits / 8 + 4 + bits * (miniblock_size_ / 8);
+      if (!over_64(widths) && next <= size_) {
+        return {next, 4, 4 * miniblock_size_, Fault::kNone, widths >> 24};
+      }
+    }
     return parse(at, wanted_, [](uint32_t, const Miniblock&) {});
+  }
+
+  /// Where the bytes after a number could be bit widths. A long number counts only in a stream
+  /// that starts with one.
+  [[nodiscard]] PQ_INLINE uint32_t next_candidate(uint32_t from, uint32_t to) const {
+    for (; from < to; ++from) {
+      uint32_t words[2];
+      load_words(bytes_ + from, words);
+      const uint32_t ends = ~words[0] & 0x808080;
+      if (miniblocks_ < 4 || (ends == 0 && (load_u32(bytes_) & 0x808080) == 0x808080)) return from;
+      if (ends != 0 && !over_64(funnel(words[0], words[1], lowest_bit(ends) + 1))) return from;
+    }
+    return kNowhere<uint32_t>;
   }
 
   /// A block's miniblocks seldom differ by much, while packed bits read as widths do.
@@ -96,6 +124,11 @@ class DeltaFormat : public StreamFormat {
   }
 
  private:
+  /// Whether any of four bytes is.
+  static PQ_INLINE bool over_64(uint32_t bytes) {
+    return ((((bytes & 0x7f7f7f7f) + 0x3f3f3f3f) | bytes) & 0x80808080) != 0;
+  }
+
   template <class Found>
   PQ_INLINE Hop<uint32_t> parse(uint32_t at, uint32_t deltas, Found found) const {
     Hop<uint32_t> hop{at, 0, 0, Fault::kShortValues};

@@ -29,10 +29,14 @@ PQ_INLINE Run load_run(const Run* run) {
 class RunFormat : public StreamFormat {
  public:
   static constexpr uint32_t kProofHops = 8;
-  static constexpr uint32_t kLeastHopsPerSegment = 24;
+  static constexpr uint32_t kLeastHopsPerSegment = 48;
+  static constexpr uint32_t kMostHopsPerSegment = 96;
 
   PQ_INLINE RunFormat(PageStream& stream, uint32_t* tables)
-      : StreamFormat(stream, tables), width_(stream.bit_width) {}
+      : StreamFormat(stream, tables),
+        width_(stream.bit_width),
+        value_bytes_(divide_up(width_, 8U)),
+        excess_bits_(low_bits(value_bytes_ * 8) & ~low_bits(width_)) {}
 
   [[nodiscard]] PQ_INLINE Hop<uint32_t> hop(uint32_t at) const {
     uint32_t body = 0;
@@ -63,19 +67,31 @@ class RunFormat : public StreamFormat {
   }
 
  private:
+  /// A sound run with a header of one or two bytes takes one round of loads and no branch.
   PQ_INLINE Hop<uint32_t> parse(uint32_t at, uint32_t& body) const {
+    uint32_t words[2];
+    load_words(bytes_ + at, words);
+    const uint32_t second = words[0] >> 7 & 1;
+    const uint32_t header = (words[0] & 0x7f) | (words[0] >> 1 & 0x7f80) * second;
+    const bool packed = (header & 1) != 0;
+    const uint32_t count = header / 2;
+    const uint32_t value = funnel(words[0], words[1], 8 + 8 * second);
+    body = at + 1 + second;
+    const uint32_t next = body + (packed ? count * width_ : value_bytes_);
+    const bool sound = (header - 2 < (1U << 14) - 2) & (next <= size_) & (width_ != 0) &
+                       (packed | ((value & excess_bits_) == 0));
+    if (!sound) return parse_any(at, body);
+    return {next, 1, lesser(packed ? count * 8 : count, wanted_), Fault::kNone, header};
+  }
+
+  PQ_INLINE Hop<uint32_t> parse_any(uint32_t at, uint32_t& body) const {
+    body = at;
     const Hop<uint32_t> end{at, 0, 0, Fault::kShortValues};
     if (width_ == 0) return {at, 1, wanted_};
-    if (at >= size_) return end;
-    uint32_t header = load(bytes_ + at);
-    body = at + 1;
-    if (header >= 0x80) {
-      uint64_t high = 0;
-      if (!read_varint(bytes_, size_, body, high)) return end;
-      // Longer runs are cut to what is wanted anyway.
-      header =
-          high >> 25 != 0 ? ~1U | (header & 1) : static_cast<uint32_t>(high << 7) | (header & 0x7f);
-    }
+    uint64_t wide = 0;
+    if (!read_varint(bytes_, size_, body, wide)) return end;
+    // Longer runs are cut to what is wanted anyway.
+    const uint32_t header = static_cast<uint32_t>(wide) | (wide >> 32 != 0 ? ~1U : 0);
     const uint32_t count = header / 2;
     const uint32_t left = size_ - body;
     if (count == 0) return end;
@@ -85,12 +101,9 @@ class RunFormat : public StreamFormat {
       const uint32_t weight = count > wanted_ / 8 ? wanted_ : count * 8;
       return {body + static_cast<uint32_t>(bytes), 1, weight, Fault::kNone, header};
     }
-    const uint32_t bytes = divide_up(width_, 8U);
-    if (bytes > left) return end;
-    if (load(bytes_ + body + bytes - 1) >> (width_ + 8 - bytes * 8) != 0) {
-      return {at, 0, 0, Fault::kRunValue};
-    }
-    return {body + bytes, 1, lesser(count, wanted_), Fault::kNone, header};
+    if (value_bytes_ > left) return end;
+    if ((load_u32(bytes_ + body) & excess_bits_) != 0) return {at, 0, 0, Fault::kRunValue};
+    return {body + value_bytes_, 1, lesser(count, wanted_), Fault::kNone, header};
   }
 
   /// A last packed run may lack its padding.
@@ -102,6 +115,9 @@ class RunFormat : public StreamFormat {
   }
 
   uint32_t width_;
+  /// Of a repeated value, and those of their bits that must be clear.
+  uint32_t value_bytes_;
+  uint32_t excess_bits_;
 };
 
 }  // namespace parquetry

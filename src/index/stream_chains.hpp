@@ -61,15 +61,15 @@ PQ_INLINE uint32_t sample_hop_size(const Format& format) {
 struct CutPolicy {
   /// A stream of fewer bytes is one segment with no trail.
   uint32_t least_size = 0;
-  /// The segments that a page would need, for the wave to fill the device.
-  uint32_t segments_per_page = 1;
+  /// The hops of a segment, as far as its format allows: few enough to fill the device.
+  uint32_t hops = 0;
+  uint32_t ahead = 0;
 };
 
 /// Chooses the stream's segments and returns their number. A segment is a whole number of usual
 /// hops, so that where all hops are alike it starts on one. Short segments end sooner, and long
 /// ones take less work in all.
 PQ_INLINE uint32_t cut_stream(PageStream& stream, const CutPolicy& policy) {
-  constexpr uint64_t kMostHops = 128;
   uint32_t segments = 0;
   visit_format(stream, nullptr, [&](const auto& format) {
     segments = 1;
@@ -81,19 +81,22 @@ PQ_INLINE uint32_t cut_stream(PageStream& stream, const CutPolicy& policy) {
     if (stream.kind == StreamKind::kRuns) {
       least = greater(least, hops / divide_up(stream.wanted, 256U));
     } else if (stream.kind == StreamKind::kStrings) {
-      least *= divide_up(lesser(stream.size / stream.wanted, 16U), hop);
+      least *= divide_up(lesser(divide_up(stream.size, stream.wanted), 16U), hop);
     } else {
       // What follows the deltas isn't worth a search.
       hops = lesser(hops, stream.wanted / (stream.miniblocks * stream.miniblock_size));
     }
-    const auto share =
-        static_cast<uint32_t>(lesser<uint64_t>(hops / policy.segments_per_page, kMostHops));
+    const uint32_t most = format.kMostHopsPerSegment;
+    const uint32_t share = lesser(policy.hops, most);
     const uint32_t own = lesser(greater(least, share), hops);
-    stream.cut.trail_blocks = lesser<uint32_t>(own, kMostHops) * 2 / kTrailBlock + 2;
-    if (own == hops) return;
+    stream.cut.trail_blocks = lesser(own, most) * 2 / kTrailBlock + 2;
+    stream.cut.window = hop <= policy.ahead / 4 ? policy.ahead : 0;
+    if (own + own / 2 >= hops) return;
     stream.cut.segment_size = own * hop;
     stream.cut.search_size =
         static_cast<uint32_t>(lesser(uint64_t{own} * hop, hop * uint64_t{4} + 32));
+    // A wrong string length shows at once, and other wrong guesses only after some hops.
+    stream.cut.wide_search = hop > (stream.kind == StreamKind::kStrings ? 64 : 12);
     segments = (hops + own / 2) / own;
   });
   return segments;

@@ -10,7 +10,8 @@ inline constexpr uint32_t kLengthPrefixSize = 4;
 class StringFormat : public StreamFormat {
  public:
   static constexpr uint32_t kProofHops = 3;
-  static constexpr uint32_t kLeastHopsPerSegment = 16;
+  static constexpr uint32_t kLeastHopsPerSegment = 24;
+  static constexpr uint32_t kMostHopsPerSegment = 128;
   static constexpr bool kUnitHops = true;
 
   PQ_INLINE StringFormat(PageStream& stream, uint32_t* tables) : StreamFormat(stream, tables) {}

@@ -65,37 +65,46 @@ struct WalkSegments {
     }
     const Segment<Position>* siblings = work.records + work.first_segment[segment.chain];
     const Position start = segment.anchor;
-    if (cut.segment_size <= 4 * kCacheLine) {
-      for (Position ahead = kCacheLine; ahead < cut.segment_size + kCacheLine;
-           ahead += kCacheLine) {
-        prefetch(format.bytes() + lesser(start + ahead, format.size()));
-      }
-    }
     TrailWriter trail(work.trails + segment.first_trail_block, cut.trail_blocks);
     Progress<Position> progress{start};
+    Position limit = start;
     for (bool going = true; going;) {
-      const Position here = count == 1 ? 0 : progress.at / cut.segment_size;
-      const Position anchor = here < count ? siblings[here].anchor : kNone;
-      if (progress.at == anchor && anchor != start) {
-        segment.stop = anchor;
-        segment.link = static_cast<uint32_t>(here);
-        break;
+      if (progress.at >= limit && land(segment, siblings, count, cut, progress.at, limit)) break;
+      // The lanes wait for each other at every hop, so short items are fetched many at a time.
+      Position pause = limit;
+      if (kOnGpu && cut.window != 0) {
+        const Position ahead = lesser<Position>(cut.window, format.size() - progress.at);
+        warm_up(format.bytes() + progress.at, static_cast<uint32_t>(ahead));
+        pause = lesser<Position>(limit, progress.at + cut.window - 8);
       }
-      // On to the next anchor, or past the next segment if that has none.
-      const Position next = here + 1 < count ? siblings[here + 1].anchor : kNone;
-      const Position beyond = here + 2 < count ? (here + 2) * cut.segment_size : kNone;
-      const Position limit =
-          progress.at < anchor && anchor != kNone ? anchor : lesser(next, beyond);
       do {
         trail.add(progress.at);
         const Hop<Position> hop = format.hop(progress.at);
         progress.take(hop);
         going = hop.fault == Fault::kNone && progress.weight < format.wanted();
-      } while (going && progress.at < limit);
+      } while (going && progress.at < pause);
     }
     segment.weight = progress.weight;
     segment.items = progress.items;
     segment.trail_size = trail.finish();
+  }
+
+  /// Links the segment if `at` is a later one's anchor. Else `limit` becomes the next anchor, or
+  /// the end of the next segment if that has none.
+  static PQ_INLINE bool land(Segment<Position>& segment, const Segment<Position>* siblings,
+                             uint32_t count, const Cut<Position>& cut, Position at,
+                             Position& limit) {
+    const Position here = count == 1 ? 0 : at / cut.segment_size;
+    const Position anchor = here < count ? siblings[here].anchor : kNone;
+    if (at == anchor && siblings + here != &segment) {
+      segment.stop = anchor;
+      segment.link = static_cast<uint32_t>(here);
+      return true;
+    }
+    const Position next = here + 1 < count ? siblings[here + 1].anchor : kNone;
+    const Position beyond = here + 2 < count ? (here + 2) * cut.segment_size : kNone;
+    limit = at < anchor && anchor != kNone ? anchor : lesser(next, beyond);
+    return false;
   }
 };
 
@@ -175,6 +184,7 @@ struct StitchSegments {
 template <class Chains>
 struct EmitItems {
   static constexpr const char* kName = Chains::kEmitName;
+  static constexpr uint32_t kMostTurns = 8;
   static constexpr uint32_t kResidentThreads = Chains::kEmitThreads;
   struct Shared {};
   using Position = typename Chains::Position;

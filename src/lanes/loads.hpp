@@ -132,6 +132,21 @@ PQ_INLINE void prefetch([[maybe_unused]] const void* address) {
 #endif
 }
 
+/// Brings a few bytes all the way into the multiprocessor's own cache, with one wait.
+PQ_INLINE void warm_up([[maybe_unused]] const uint8_t* bytes, [[maybe_unused]] uint32_t size) {
+#ifdef __CUDA_ARCH__
+  constexpr uint32_t kSector = 32;
+  constexpr uint32_t kBatch = 8;
+  for (uint32_t first = 0; first < size; first += kBatch * kSector) {
+    uint32_t any = 0;
+    PQ_UNROLL
+    for (uint32_t i = 0; i < kBatch; ++i) any |= load(bytes + lesser(first + i * kSector, size));
+    // Harmless, and it keeps the compiler from dropping the loads.
+    if (any == size) prefetch(bytes);
+  }
+#endif
+}
+
 /// A group of lanes asks for its input all at once, instead of a batch at a time. All groups'
 /// input together must fit the cache.
 PQ_INLINE void prefetch_bytes(const uint8_t* bytes, uint64_t size, uint64_t most = 4 << 10) {

@@ -48,6 +48,7 @@ PQ_INLINE void check_lists(const Tile& tile, const TileLevels& levels) {
 /// For each work item.
 struct CountLevels {
   static constexpr const char* kName = "levels: count";
+  static constexpr uint32_t kMostTurns = 8;
   static constexpr uint32_t kResidentThreads = 1536;
   using Shared = PlaneBuffer;
   Wave wave;

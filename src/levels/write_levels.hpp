@@ -98,6 +98,7 @@ PQ_INLINE void write_levels(const Tile& tile, const TileLevels& levels, const La
 /// For each work item on the pre-pass route.
 struct WriteLevels {
   static constexpr const char* kName = "levels: write";
+  static constexpr uint32_t kMostTurns = 8;
   static constexpr uint32_t kResidentThreads = 1536;
   struct Shared {};
   Wave wave;
@@ -114,6 +115,7 @@ struct WriteLevels {
 /// it.
 struct CheckSharedLevels {
   static constexpr const char* kName = "levels: check shared";
+  static constexpr uint32_t kMostTurns = 8;
   using Shared = PlaneBuffer;
   Wave wave;
 

@@ -19,7 +19,7 @@ uint64_t likely_pages(const ChunkRange& range) {
 /// A search reads a page, and saves walking past some. That balances at a root of the bytes.
 uint64_t pages_per_search(DeviceId device, uint64_t bytes) {
   constexpr double kBytesPerHeader = 3.7e6;
-  if (!device.is_gpu()) return 128;
+  if (!device.is_gpu() && !kGpuForms) return 128;
   return std::clamp<uint64_t>(std::llround(std::sqrt(static_cast<double>(bytes) / kBytesPerHeader)),
                               3, 16);
 }
@@ -30,13 +30,14 @@ Cut<uint64_t> cut_chunk(const ChunkRange& range, uint64_t pages_per_search) {
   const uint64_t pages = likely_pages(range);
   const uint64_t size = std::max<uint64_t>(range.size, 1);
   const auto trail_blocks = static_cast<uint32_t>(
-      divide_up<uint64_t>(std::min(pages + 1, 2 * pages_per_search), kTrailBlock));
+      divide_up<uint64_t>(std::min(pages + 1, 4 * pages_per_search), kTrailBlock));
   if (pages <= pages_per_search + 4) return {size, 0, 1, trail_blocks};
   const uint64_t page_size = std::max<uint64_t>((size - range.dictionary_size) / pages, 32);
   const uint64_t period = page_size * pages_per_search;
   const uint64_t segments = divide_up(period, kLargestSegment);
-  return {period / segments, page_size + page_size / 4 + 64, static_cast<uint32_t>(segments),
-          trail_blocks};
+  // A chunk's pages may differ much in size, and a search ends at its first find.
+  const uint64_t searched = std::max(page_size + page_size / 4, kLargestSegment);
+  return {period / segments, searched, static_cast<uint32_t>(segments), trail_blocks};
 }
 
 }  // namespace
@@ -46,7 +47,10 @@ PageTable find_pages(Device& device, std::span<const WaveChunk> chunks,
                      FaultSink faults) {
   const auto count = static_cast<uint32_t>(chunks.size());
   PageTable table;
-  for (const WaveChunk& chunk : chunks) table.bytes += chunk.size;
+  for (const WaveChunk& chunk : chunks) {
+    table.bytes += chunk.size;
+    table.entries += chunk.entries;
+  }
   const uint64_t per_search = pages_per_search(device.id(), table.bytes);
 
   // The checksum flag follows the page count, so that one download brings both.

@@ -78,7 +78,10 @@ class PageFormat {
   [[nodiscard]] PQ_INLINE Hop<uint64_t> hop(uint64_t at) const {
     PageHeader header;
     const Hop<uint64_t> hop = parse(at, header);
-    if (header.has_checksum && hop.fault == Fault::kNone) atomic_or(chains_.checksums_seen, 1);
+    // Bytes that only look like a header seldom pass for one of a page that is read.
+    if (hop.fault == Fault::kNone && header.has_checksum && header.type != PageType::kIndex) {
+      atomic_or(chains_.checksums_seen, 1);
+    }
     return hop;
   }
 
@@ -112,7 +115,7 @@ class PageFormat {
  private:
   PQ_INLINE Hop<uint64_t> parse(uint64_t at, PageHeader& header) const {
     if (at >= size_) return {at, 0, 0, Fault::kMissingPages};
-    prefetch(bytes_ + lesser(at + kCacheLine / 2, size_));
+    warm_up(bytes_ + at, static_cast<uint32_t>(lesser<uint64_t>(size_ - at, 96)));
     if (!parse_page_header(bytes_ + at, size_ - at, header)) return {at, 0, 0, Fault::kPageHeader};
     const uint64_t next = at + header.header_size + header.compressed_size;
     if (next > size_) return {at, 0, 0, Fault::kPageSize};

@@ -18,8 +18,9 @@ struct PageTable {
   /// Each chunk's first page, and last the number of pages.
   DeviceArray<uint64_t> first_pages;
   bool may_have_checksums = false;
-  /// The bytes of all chunks.
+  /// Of all chunks, decompressed. They guide how finely work is cut.
   uint64_t bytes = 0;
+  uint64_t entries = 0;
 
   /// For each page its decompressed bytes, or null. Empty if no chunk is compressed.
   DeviceArray<const uint8_t*> decompressed;

@@ -16,6 +16,7 @@ void place_targets(Device& device, std::span<CompressedPage> pages, PageTable& t
   size_t size = 0;
   for (const CompressedPage& page : pages)
     size += round_up<size_t>(page.target_size, kTargetAlignment);
+  table.bytes = std::max<uint64_t>(table.bytes, size);
   table.decompressed_memory = device.allocate(size + 2 * kSlack);
   uint8_t* next = table.decompressed_memory.get() + kSlack;
   device.fill(next + size - kTargetAlignment, 0, kTargetAlignment + kSlack);

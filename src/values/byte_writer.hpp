@@ -12,7 +12,7 @@
 namespace parquetry {
 
 /// How far ahead strings that lie in order are prefetched. A prefetch never faults.
-inline constexpr uint32_t kLookAhead = 2 << 10;
+inline constexpr uint32_t kLookAhead = 1 << 10;
 
 /// Part of a string.
 struct Slice {
@@ -128,6 +128,7 @@ class StagedWriter {
   /// in it then mend their bytes.
   template <class Source>
   PQ_INLINE void stage(const Source& source, const Slices& slices, uint32_t size) {
+    lanes::PerLane<uint32_t> first_words;
     lanes::each([&](uint32_t lane) {
       const Slice& slice = slices[lane];
       const uint8_t* lead = nullptr;
@@ -138,7 +139,7 @@ class StagedWriter {
                       lead_size = count;
                     });
       if (Source::kInOrder && lead_size != 0) prefetch(lead + kLookAhead);
-      store_words(filled_ + slice.offset, lead, lead_size);
+      first_words[lane] = store_words(filled_ + slice.offset, lead, lead_size);
     });
     lanes::sync();
     lanes::each([&](uint32_t lane) {
@@ -146,7 +147,7 @@ class StagedWriter {
       const uint32_t place = filled_ + slice.offset;
       source.pieces(slice.handle, slice.from, slice.count,
                     [&](uint32_t offset, const uint8_t* piece, uint32_t count) {
-                      if (offset == 0) return store_head(place, piece, count);
+                      if (offset == 0) return store_head(place, first_words[lane], count);
                       for (uint32_t i = 0; i < count; ++i)
                         bytes()[place + offset + i] = load(piece + i);
                     });
@@ -155,15 +156,19 @@ class StagedWriter {
     if (filled_ >= kFlushAt) flush();
   }
 
-  PQ_INLINE void store_words(uint32_t place, const uint8_t* piece, uint32_t size) const {
-    const uint32_t head = (0 - place) % 4;
-    if (size <= head) return;
-    const auto words = static_cast<int32_t>(divide_up(size - head, 4U));
-    uint32_t* target = reinterpret_cast<uint32_t*>(shared_.blocks) + divide_up(place, 4U);
-    const uint32_t skew = misalignment(piece + head, 16);
-    const auto* block = reinterpret_cast<const Words<4>*>(piece + head - skew);
+  /// Stores the words that start within the piece, and returns the one in which it starts.
+  [[nodiscard]] PQ_INLINE uint32_t store_words(uint32_t place, const uint8_t* piece,
+                                               uint32_t size) const {
     constexpr int32_t kBatch = 3;
+    if (size == 0) return 0;
+    const uint32_t early = place % 4;
+    const auto words = static_cast<int32_t>(divide_up(early + size, 4U));
+    const int32_t first_own = early == 0 ? 0 : 1;
+    uint32_t* target = reinterpret_cast<uint32_t*>(shared_.blocks) + place / 4;
+    const uint32_t skew = misalignment(piece - early, 16);
+    const auto* block = reinterpret_cast<const Words<4>*>(piece - early - skew);
     uint32_t low = 0;
+    uint32_t first_word = 0;
     PQ_NO_UNROLL
     for (auto word = -1 - static_cast<int32_t>(skew / 4); word < words; word += 4 * kBatch) {
       Words<4> loaded[kBatch] = {};
@@ -175,20 +180,21 @@ class StagedWriter {
       PQ_UNROLL
       for (int32_t i = 0; i < 4 * kBatch; ++i) {
         const uint32_t high = loaded[i / 4].word[i % 4];
-        if ((i >= 4 || word + i >= 0) && i < words - word)
-          target[word + i] = funnel(low, high, skew * 8);
+        const uint32_t joined = funnel(low, high, skew * 8);
+        if (i <= 4 && word == -i) first_word = joined;
+        if ((i > 4 || i >= first_own - word) && i < words - word) target[word + i] = joined;
         low = high;
       }
     }
+    return first_word;
   }
 
-  PQ_INLINE void store_head(uint32_t place, const uint8_t* piece, uint32_t size) const {
-    const uint32_t head = lesser(size, (0 - place) % 4);
-    if (head == 0) return;
-    const uint32_t word = load_u32(piece);
+  PQ_INLINE void store_head(uint32_t place, uint32_t word, uint32_t size) const {
+    const uint32_t early = place % 4;
     PQ_UNROLL
-    for (uint32_t i = 0; i < 3; ++i) {
-      if (i < head) bytes()[place + i] = static_cast<uint8_t>(word >> i * 8);
+    for (uint32_t i = 1; i < 4; ++i) {
+      if (early != 0 && i - early < lesser(size, 4U))
+        bytes()[place - early + i] = static_cast<uint8_t>(word >> i * 8);
     }
   }
 

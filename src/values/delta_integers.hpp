@@ -18,8 +18,10 @@ struct DeltaValues {
 
   template <uint32_t kCount, class Index>
   [[nodiscard]] PQ_INLINE Words<kCount> words(Index value) const {
+    const uint64_t sum = window[value];
     Words<kCount> words;
-    memcpy(&words, &window[value], sizeof(words));
+    PQ_UNROLL
+    for (uint32_t i = 0; i < kCount; ++i) words.word[i] = static_cast<uint32_t>(sum >> i * 32);
     return words;
   }
 };

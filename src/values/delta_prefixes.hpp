@@ -37,8 +37,8 @@ class DeltaPrefixes {
            suffixes_.open(tile, map, shared.suffixes, DeltaRow::kSuffixes);
   }
 
-  PQ_INLINE void record(const Tile& tile, const NzMap& map) const {
-    suffixes_.record(tile, map);
+  PQ_INLINE bool record(const Tile& tile, const NzMap& map) {
+    if (!suffixes_.record(tile, map)) return false;
     // A first prefix is checked against the string before it when the head is filled.
     const uint32_t longest_first = map.first_value == 0 ? 0 : suffixes_.page_characters();
     bool too_long = false;
@@ -54,19 +54,22 @@ class DeltaPrefixes {
       tile.wave.text.head_bytes[tile.work_item()] = prefixes_[0U];
       tile.wave.text.least_prefix[tile.work_item()] = least;
     });
+    return true;
   }
 
-  PQ_INLINE bool locate(const Tile& tile, const NzMap& map, Shared& shared) {
+  PQ_INLINE bool locate(const Tile& tile, const NzMap& map, Shared& shared,
+                        bool /*one_piece*/ = false) {
     head_ = head_of(tile.wave, tile.work_item());
     parents_ = shared.parents;
     for (uint32_t first = 0; first < map.reach; first += lanes::kCount) {
+      const auto nearest = nearest_shorter(first, map.reach);
       lanes::each([&](uint32_t lane) {
-        if (first + lane < map.reach)
-          shared.parents[first + lane] = find_parent(first + lane, first);
+        if (first + lane >= map.reach) return;
+        shared.parents[first + lane] = find_parent(first + lane, first + nearest[lane] - 1);
       });
       lanes::sync();
     }
-    return suffixes_.locate(tile, map, shared.suffixes);
+    return suffixes_.locate(tile, map, shared.suffixes, false);
   }
 
   template <class Index>
@@ -81,7 +84,7 @@ class DeltaPrefixes {
       const uint32_t prefix = prefixes_[value];
       if (prefix >= end) continue;
       const uint32_t start = greater(prefix, from);
-      take(start - from, suffixes_.characters + (suffixes_.at(value).handle + start - prefix),
+      take(start - from, suffixes_.characters + (suffixes_.start(value) + start - prefix),
            end - start);
       end = start;
     }
@@ -92,15 +95,39 @@ class DeltaPrefixes {
  private:
   static constexpr uint16_t kNoParent = 0xffff;
 
-  /// Strings before `known` have their parents, which skip those with prefixes no shorter. On the
-  /// host a lane also knows those of the lanes before it.
-  [[nodiscard]] PQ_INLINE uint16_t find_parent(uint32_t value, uint32_t known) const {
-    const uint32_t prefix = prefixes_[value];
-    if (prefix == 0) return kNoParent;
-    auto parent = static_cast<uint16_t>(value - 1);
-    while (parent != kNoParent && prefixes_[uint32_t{parent}] >= prefix) {
-      parent = parent < known || !kGpuForms ? parents_[parent] : parent - 1;
+  /// For 32 strings from `first` on: one more than the nearest earlier lane with a shorter prefix,
+  /// or 0. A lane skips each stretch of 16, 8, 4, 2 and 1 lanes that has none.
+  [[nodiscard]] PQ_INLINE LaneWords nearest_shorter(uint32_t first, uint32_t count) const {
+    LaneWords found = lanes::per_lane([](uint32_t lane) { return lane; });
+    // On the host a lane knows the parents of those before it, which is quicker.
+    if constexpr (!kGpuForms) return found;
+    constexpr uint32_t kSteps = 5;
+    LaneWords least[kSteps];
+    least[0] =
+        lanes::per_lane([&](uint32_t lane) { return prefixes_[lesser(first + lane, count - 1)]; });
+    PQ_UNROLL
+    for (uint32_t step = 1; step < kSteps; ++step) {
+      const auto lower = lanes::from_lanes(
+          least[step - 1], [&](uint32_t lane) { return lane - lesser(lane, 1U << (step - 1)); });
+      lanes::each(
+          [&](uint32_t lane) { least[step][lane] = lesser(least[step - 1][lane], lower[lane]); });
     }
+    PQ_UNROLL
+    for (uint32_t step = kSteps; step-- > 0;) {
+      const auto stretch =
+          lanes::from_lanes(least[step], [&](uint32_t lane) { return found[lane] - 1; });
+      lanes::each([&](uint32_t lane) {
+        if (stretch[lane] >= least[0][lane]) found[lane] -= lesser(found[lane], 1U << step);
+      });
+    }
+    return found;
+  }
+
+  /// Goes back from `nearest`, whose parent is known unless it is the one sought.
+  [[nodiscard]] PQ_INLINE uint16_t find_parent(uint32_t value, uint32_t nearest) const {
+    const uint32_t prefix = prefixes_[value];
+    auto parent = prefix == 0 ? kNoParent : static_cast<uint16_t>(nearest);
+    while (parent != kNoParent && prefixes_[uint32_t{parent}] >= prefix) parent = parents_[parent];
     return parent;
   }
 

@@ -55,11 +55,17 @@ class DeltaGroups {
     const auto least = static_cast<T>(miniblock.least_delta);
     const uint32_t mask = low_bits(width);
     if (width <= 16) {
+      // The group fits four words, which move down as pairs of deltas are taken.
+      uint32_t words[4];
+      load_words(bytes, words);
       PQ_UNROLL
       for (uint32_t i = 0; i < kDeltaGroup; i += 2) {
-        const uint32_t pair = load_bits(bytes, i * width);
-        result.deltas[i] = least + (pair & mask);
-        result.deltas[i + 1] = least + (pair >> width & mask);
+        result.deltas[i] = least + (words[0] & mask);
+        result.deltas[i + 1] = least + (words[0] >> width & mask);
+        PQ_UNROLL
+        for (uint32_t w = 0; w < 3 - i / 2; ++w) {
+          words[w] = static_cast<uint32_t>((uint64_t{words[w + 1]} << 32 | words[w]) >> 2 * width);
+        }
       }
       return result;
     }
@@ -75,6 +81,30 @@ class DeltaGroups {
       result.deltas[i] = least + static_cast<T>(packed);
     }
     return result;
+  }
+
+  /// Calls take(delta) for each delta of `count` groups in turn, which suits a CPU.
+  template <class T, class Take>
+  void read_in_turn(uint32_t group, uint32_t count, Take take) const {
+    constexpr uint32_t kMostAtOnce = 32;
+    for (const uint32_t end = group + count; group < end;) {
+      const uint32_t index = miniblock_of(group);
+      const bool inside = group * kDeltaGroup < deltas_;
+      const Miniblock miniblock = inside ? load_miniblock(stream_, index) : Miniblock{};
+      if (!inside || miniblock.bit_width > 32) {
+        for (const T delta : read<T>(group++).deltas) take(delta);
+        continue;
+      }
+      const uint32_t skipped = group - index * per_miniblock_;
+      const uint32_t last = lesser(end, divide_up(deltas_, kDeltaGroup));
+      const uint32_t groups = lesser(lesser(kMostAtOnce, per_miniblock_ - skipped), last - group);
+      uint32_t packed[kMostAtOnce * kDeltaGroup];
+      unpack_groups(bytes_ + miniblock.position + skipped * miniblock.bit_width,
+                    miniblock.bit_width, groups, packed);
+      const auto least = static_cast<T>(miniblock.least_delta);
+      for (size_t i = 0; i < size_t{groups} * kDeltaGroup; ++i) take(least + packed[i]);
+      group += groups;
+    }
   }
 
  private:
@@ -94,10 +124,14 @@ class DeltaGroups {
 PQ_INLINE uint64_t sum_deltas(const PageStream& stream, uint32_t first, uint32_t count) {
   const DeltaGroups groups(stream);
   const uint32_t first_group = first / kDeltaGroup;
-  groups.prefetch(first_group, count / kDeltaGroup);
+  const uint32_t group_count = (first + count) / kDeltaGroup - first_group;
   uint64_t sum = 0;
-  lanes::spread((first + count) / kDeltaGroup - first_group,
-                [&](uint32_t i) { sum += groups.read<uint64_t>(first_group + i).sum(); });
+  if constexpr (kGpuForms) {
+    lanes::spread(group_count,
+                  [&](uint32_t i) { sum += groups.read<uint64_t>(first_group + i).sum(); });
+  } else {
+    groups.read_in_turn<uint64_t>(first_group, group_count, [&](uint64_t delta) { sum += delta; });
+  }
   return lanes::joined_sum(sum);
 }
 
@@ -122,6 +156,13 @@ class DeltaWindow {
     const uint32_t group_count = divide_up(early_ + count, kDeltaGroup);
     groups.prefetch(first / kDeltaGroup, group_count);
     auto running = static_cast<T>(stream.first_value + earlier);
+    if constexpr (!kGpuForms) {
+      T* next = values_;
+      return groups.read_in_turn<T>(first / kDeltaGroup, group_count, [&](T delta) {
+        *next++ = running;
+        running += delta;
+      });
+    }
     lanes::sync();
     for (uint32_t done = 0; done < group_count; done += lanes::kCount) {
       const auto read = lanes::per_lane([&](uint32_t lane) {
@@ -147,34 +188,31 @@ class DeltaWindow {
 
   template <class Index>
   PQ_INLINE T& operator[](Index value) const {
-    const Index place = early_ + value;
+    const Index place = value + early_;
     return values_[place + place / kDeltaGroup * kGap];
   }
 
-  /// Replaces values 0 to `count` by the sums of those before them, and returns the last unwrapped.
-  PQ_INLINE uint64_t accumulate(uint32_t count) {
-    constexpr uint32_t kShare = kTileEntries / lanes::kCount;
-    const auto for_share = [&](uint32_t lane, auto work) {
-      const uint32_t end = lesser(count, (lane + 1) * kShare);
-      for (uint32_t value = lane * kShare; value < end; ++value) work((*this)[value]);
-    };
-    auto before = lanes::per_lane([&](uint32_t lane) {
-      uint64_t sum = 0;
-      for_share(lane, [&](T value) { sum += value; });
-      return sum;
-    });
-    const uint64_t total = lanes::exclusive_sum(before);
-    lanes::each([&](uint32_t lane) {
-      auto sum = static_cast<T>(before[lane]);
-      for_share(lane, [&](T& value) {
-        const T own = value;
-        value = sum;
-        sum += own;
-      });
-    });
-    lanes::once([&] { (*this)[count] = static_cast<T>(total); });
+  /// Unwrapped.
+  [[nodiscard]] PQ_INLINE uint64_t sum(uint32_t count) const {
+    uint64_t sum = 0;
+    lanes::spread(count, [&](uint32_t value) { sum += (*this)[value]; });
+    return lanes::joined_sum(sum);
+  }
+
+  /// Replaces values 0 to `count` by the sums of those before them.
+  PQ_INLINE void accumulate(uint32_t count) {
+    T running = 0;
     lanes::sync();
-    return total;
+    for (uint32_t first = 0; first <= count; first += lanes::kCount) {
+      auto before = lanes::per_lane(
+          [&](uint32_t lane) { return first + lane < count ? (*this)[first + lane] : 0; });
+      const T sum = lanes::exclusive_sum(before);
+      lanes::each([&](uint32_t lane) {
+        if (first + lane <= count) (*this)[first + lane] = running + before[lane];
+      });
+      running += sum;
+    }
+    lanes::sync();
   }
 
  private:
@@ -208,6 +246,7 @@ PQ_INLINE bool open_window(const Tile& tile, const NzMap& map, DeltaRow row, Del
 /// For each work item of a delta encoding, from `first` on.
 struct SumDeltas {
   static constexpr const char* kName = "values: sum deltas";
+  static constexpr uint32_t kMostTurns = 8;
   static constexpr uint32_t kResidentThreads = 1536;
   struct Shared {};
   Wave wave;

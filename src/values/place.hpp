@@ -37,6 +37,8 @@ PQ_INLINE void place_in_batches(const NzMap& map, Fetch fetch, Store store) {
 /// Takes stretches of values whole, which vectorises.
 template <class Fetch, class Store>
 PQ_INLINE void place_in_stretches(const NzMap& map, Fetch fetch, Store store) {
+  using Value = decltype(fetch(0U));
+  constexpr uint32_t kMostStretches = 3;
   size_t slot = 0;
   size_t value = map.first_taken;
   const auto stretch_to = [&](size_t end) {
@@ -45,11 +47,24 @@ PQ_INLINE void place_in_stretches(const NzMap& map, Fetch fetch, Store store) {
     value += count;
     slot = end;
   };
+  const size_t last = map.first_taken + map.taken - 1;
   for (uint32_t w = 0; w < map.word_count() && map.taken != map.slots; ++w) {
-    for (uint32_t nulls = ~map.word(w).valid & low_bits(map.slots - w * 32); nulls != 0;
-         nulls &= nulls - 1) {
+    const uint32_t count = lesser(32U, map.slots - w * 32);
+    const uint32_t valid = map.word(w).valid;
+    uint32_t nulls = ~valid & low_bits(count);
+    if (count_bits(nulls) > kMostStretches) {
+      // With this many nulls, a loop with no branch is quicker.
+      stretch_to(size_t{w} * 32);
+      for (uint32_t bit = 0; bit < count; ++bit) {
+        const Value choices[] = {Value{}, fetch(lesser(value, last))};
+        store(slot++, choices[valid >> bit & 1]);
+        value += valid >> bit & 1;
+      }
+      continue;
+    }
+    for (; nulls != 0; nulls &= nulls - 1) {
       stretch_to(w * 32 + lowest_bit(nulls));
-      store(slot++, decltype(fetch(0U)){});
+      store(slot++, Value{});
     }
   }
   stretch_to(map.slots);

@@ -30,7 +30,8 @@ class PlainStrings : public WholeStrings {
     return true;
   }
 
-  PQ_INLINE bool locate(const Tile& /*tile*/, const NzMap& map, Shared& /*shared*/) const {
+  PQ_INLINE bool locate(const Tile& /*tile*/, const NzMap& map, Shared& /*shared*/,
+                        bool /*one_piece*/) const {
     const uint32_t first = load(positions_);
     prefetch_bytes(reinterpret_cast<const uint8_t*>(positions_), map.reach * sizeof(uint32_t));
     prefetch_bytes(characters + first, load(positions_ + map.reach) - first, kLookAhead);
@@ -69,7 +70,8 @@ class DictionaryStrings : public WholeStrings {
     return true;
   }
 
-  static PQ_INLINE bool locate(const Tile& /*tile*/, const NzMap& /*map*/, Shared& /*shared*/) {
+  static PQ_INLINE bool locate(const Tile& /*tile*/, const NzMap& /*map*/, Shared& /*shared*/,
+                               bool /*one_piece*/) {
     return true;
   }
 

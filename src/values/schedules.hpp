@@ -34,6 +34,7 @@ struct DecodeTiles {
   };
   static constexpr uint32_t kThreads = kThreadsFor<Shared>;
   static constexpr uint32_t kResidentThreads = 1024;
+  static constexpr uint32_t kMostTurns = 8;
   Wave wave;
   uint32_t first;
 

@@ -3,7 +3,7 @@
 // A string source has
 //   open(tile, map, shared)    finds the lengths within the map's reach; false after a fault
 //   record(tile, map)          adds to the wave's counts, while the strings are measured
-//   locate(tile, map, shared)  finds the characters, once those counts are summed
+//   locate(tile, map, shared, one_piece)  finds the characters, once those counts are summed
 //   at(value), pieces(...)     a string, and its bytes (byte_writer.hpp)
 //   check(tile)                raises what at() found
 // If kKnowsTotal, total(count) is the size of its first strings; if kContiguous, they are one
@@ -35,7 +35,7 @@ struct WholeStrings {
     take(0, characters + (handle + from), count);
   }
 
-  static PQ_INLINE void record(const Tile& /*tile*/, const NzMap& /*map*/) {}
+  static PQ_INLINE bool record(const Tile& /*tile*/, const NzMap& /*map*/) { return true; }
   static PQ_INLINE void check(const Tile& /*tile*/) {}
 };
 
@@ -66,8 +66,7 @@ struct StringDecoder {
 
   static PQ_INLINE void measure(const Tile& tile, const NzMap& map, MeasureShared& shared) {
     Source source;
-    if (map.reach == 0 || !source.open(tile, map, shared)) return;
-    source.record(tile, map);
+    if (map.reach == 0 || !source.open(tile, map, shared) || !source.record(tile, map)) return;
     if (tile.leaf.layout != Layout::kString) return;
     const uint64_t bytes = size_of_taken(source, map);
     source.check(tile);
@@ -81,8 +80,8 @@ struct StringDecoder {
   static PQ_INLINE void decode(const Tile& tile, const NzMap& map, Shared& shared,
                                uint64_t share = 0) {
     Source source;
-    if (map.taken != 0 &&
-        !(source.open(tile, map, shared.source) && source.locate(tile, map, shared.source))) {
+    if (map.taken != 0 && !(source.open(tile, map, shared.source) &&
+                            source.locate(tile, map, shared.source, is_one_piece(tile, map)))) {
       return;
     }
     if (tile.leaf.layout != Layout::kString) {
@@ -106,6 +105,10 @@ struct StringDecoder {
   }
 
  private:
+  static PQ_INLINE bool is_one_piece(const Tile& tile, const NzMap& map) {
+    return Source::kContiguous && map.whole() && tile.leaf.layout == Layout::kString;
+  }
+
   static PQ_INLINE uint64_t size_of_taken(const Source& source, const NzMap& map) {
     if constexpr (Source::kKnowsTotal) {
       if (map.whole()) return source.total(map.reach);
@@ -127,7 +130,7 @@ struct StringDecoder {
     const auto size = static_cast<uint32_t>(lesser<uint64_t>(kShareBytes, tile.bytes() - begin));
     const Size end = begin + size;
     uint8_t* target = tile.target().values + first_byte + begin;
-    const bool one_piece = Source::kContiguous && map.whole();
+    const bool one_piece = is_one_piece(tile, map);
     if (one_piece && size != 0) {
       source.pieces(source.at(0).handle, static_cast<uint32_t>(begin), size,
                     [&](uint32_t, const uint8_t* piece, uint32_t count) {
@@ -142,7 +145,9 @@ struct StringDecoder {
       const SlotWord word = map.word(w % lanes::kCount);
       return lanes::per_lane([&](uint32_t lane) {
         const bool valid = (word.valid >> lane & 1) != 0;
-        return valid ? source.at(map.value_of(word.rank(lane))) : StringRef{};
+        if (kGpuForms ? map.taken == 0 : !valid) return StringRef{};
+        const StringRef string = source.at(map.value_of(lesser(word.rank(lane), map.taken - 1)));
+        return StringRef{string.handle, valid ? string.size : 0};
       });
     };
     // A word's strings are looked up while those of the word before are copied.
@@ -163,7 +168,11 @@ struct StringDecoder {
       const Size low = greater(first, begin);
       const Size high = lesser(done, end);
       if (one_piece || low >= high) continue;
+      const bool inside = low == first && high == done;
       const Slices slices = lanes::per_lane([&](uint32_t lane) {
+        if (inside)
+          return Slice{strings[lane].handle, 0, strings[lane].size,
+                       static_cast<uint32_t>(starts[lane])};
         const Size start = first + starts[lane];
         const Size from = lesser(greater(start, low), high);
         const Size to = greater(lesser<Size>(start + strings[lane].size, high), from);

@@ -48,7 +48,7 @@ void unify_dictionaries(Device& device, std::span<const KeptDictionary> kept_col
   for (const KeptDictionary& kept : kept_columns) {
     const auto slots = static_cast<uint64_t>(kept.array->length);
     columns.push_back({buffers_of(kept.entries), buffers_of(kept.slots),
-                       reinterpret_cast<const uint32_t*>(kept.candidates.get()),
+                       reinterpret_cast<const uint32_t*>(kept.candidates.memory.get()),
                        static_cast<uint32_t>(kFirstCandidate + kept.entries.length),
                        static_cast<uint32_t>(kept.candidate_count()), slots, candidates, items});
     candidates += kept.candidate_count();

@@ -19,7 +19,7 @@ struct KeptDictionary {
   Array* array = nullptr;
   Array entries;
   Array slots;
-  Memory candidates;
+  Buffer candidates;
 
   [[nodiscard]] int64_t candidate_count() const {
     return kFirstCandidate + entries.length + slots.length;

@@ -47,13 +47,14 @@ class WaveDecoder {
     decode_values(run_, ListSums(&totals[TotalsLayout::kExtraShares]),
                   totals[TotalsLayout::kHeadBytes]);
     if (request_.leaves.any_shared_levels) check_shared_levels(run_);
+    // The host has time for this while the device works.
+    run_.scratch.clear();
     report_.check();
     if (counters.size() != 0) {
       const std::vector<uint64_t> pages = counters.download(run_.device);
       std::copy_n(pages.begin(), kFamilies, request_.profile->pages_by_prepass.begin());
       std::copy_n(pages.begin() + kFamilies, kFamilies, request_.profile->pages_by_page.begin());
     }
-    run_.scratch.clear();
     return std::move(results).finish();
   }
 
@@ -122,12 +123,17 @@ class WaveDecoder {
   /// Cutting a stream means more work, so a CPU cuts only what its threads would wait for.
   [[nodiscard]] CutPolicy cut_policy() const {
     constexpr uint32_t kLeastSize = 32;
-    constexpr uint32_t kGpuSegments = 64 << 10;
     constexpr uint64_t kCpuSegments = 128;
-    if (run_.device.id().is_gpu())
-      return {kLeastSize, kGpuSegments / (run_.wave.page_count + 1) + 1};
-    return {static_cast<uint32_t>(
-        std::clamp<uint64_t>(request_.pages.bytes / kCpuSegments, kLeastSize, 1 << 26))};
+    constexpr uint64_t kBytesPerHop = 3 << 20;
+    const uint64_t bytes = request_.pages.bytes;
+    if (run_.device.id().is_gpu() || kGpuForms) {
+      const uint64_t work = std::max(bytes, request_.pages.entries * (stream_roles() - 1) / 2);
+      return {kLeastSize,
+              tune("HOPS", static_cast<uint32_t>(std::min<uint64_t>(work / kBytesPerHop, 1024))),
+              tune("AHEAD", 224)};
+    }
+    return {static_cast<uint32_t>(std::clamp<uint64_t>(bytes / kCpuSegments, kLeastSize, 1 << 26)),
+            1024};
   }
 
   const WaveRequest& request_;

@@ -25,4 +25,9 @@ inline bool is_list(const Field& field) {
   return field.layout == Layout::kList || field.layout == Layout::kFixedList;
 }
 
+/// The definition level from which a field's children exist.
+inline uint32_t child_level(const Field& field) {
+  return field.definition + (is_list(field) ? 1 : 0);
+}
+
 }  // namespace parquetry

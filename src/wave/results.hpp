@@ -23,20 +23,28 @@ class Results {
   std::vector<Array> finish() &&;
 
  private:
+  // A column's buffers share one allocation, so they are all sized before any is placed.
+
   /// `level` is that of the parent's children, and `slot_level` the one that gives them slots.
-  void add_array(const Field& field, uint32_t level, uint32_t slot_level, Array& array);
-  void add_values(const Field& field, Array& array);
-  void add_dictionary(const Field& field, const LeafTotals& totals, Array& array);
-  ValueTarget add_strings(uint64_t count, uint64_t bytes, bool large, Array& array);
-  void add_list_offsets(const Field& field, uint32_t first_leaf, Array& array);
+  void size_array(const Field& field, uint32_t level, uint32_t slot_level, Array& array);
+  void size_values(const Field& field, Array& array);
+  void size_strings(uint64_t bytes, bool large, Array& array);
+  void size_offsets(uint64_t last, bool large, Array& array);
+  void size_buffer(uint64_t count, uint64_t width, Buffer& buffer);
+  /// Gives the sized buffers their memory.
+  void allocate();
+
+  void aim_at_array(const Field& field, uint32_t level, Array& array);
+  void aim_at_values(const Field& field, Array& array);
+  void aim_at_dictionary(const Field& field, Array& array);
+  ValueTarget aim_at_strings(const Array& array);
   /// Gives `target` to the leaves from `first_leaf` on.
   void share_level(uint32_t first_leaf, uint32_t level, LevelTarget target);
+  void fill(const Buffer& bitmap, uint32_t word);
+  void set_offset(Offsets offsets, uint64_t slot, uint64_t value);
 
   [[nodiscard]] uint64_t tally(uint32_t leaf, uint32_t level) const;
-  Buffer allocate(uint64_t count, uint64_t width);
-  Buffer allocate_bitmap(uint64_t bits, uint32_t fill);
-  Offsets allocate_offsets(uint64_t count, uint64_t last, bool large, Array& array);
-  void set_offset(Offsets offsets, uint64_t slot, uint64_t value);
+  [[nodiscard]] LeafTotals leaf_totals() const;
 
   Device& device_;
   const Schema& schema_;
@@ -44,12 +52,15 @@ class Results {
   std::span<const uint64_t> totals_;
   uint32_t next_leaf_ = 0;
 
+  std::vector<Buffer*> sized_;
   std::vector<Array> columns_;
   std::vector<KeptDictionary> dictionaries_;
   std::vector<LevelTarget> level_targets_;
   std::vector<ValueTarget> value_targets_;
   std::vector<Fill> fills_;
-  std::vector<Memory> scratch_;
+  /// By leaf: the decoded entries of its dictionaries.
+  std::vector<Buffer> entries_;
+  Memory targets_;
 };
 
 }  // namespace parquetry
