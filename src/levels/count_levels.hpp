@@ -16,10 +16,14 @@ PQ_INLINE bool has_levels(const Tile& tile) {
 
 PQ_INLINE void count_tallies(const Tile& tile, const TileLevels& levels, const LaneWords& entries,
                              uint64_t* tallies) {
-  for (uint32_t level = 0; level <= tile.page.max_definition; ++level) {
-    const uint32_t count = lanes::sum(
-        [&](uint32_t lane) { return count_bits(levels.tallied(level, lane) & entries[lane]); });
-    lanes::once([&] { tallies[tile.tally_index(level)] = count; });
+  uint64_t* tally = in_device_memory(tallies + tile.tally_index(0));
+  const uint32_t row_size = tile.page.leaf_tiles;
+  const uint32_t highest = tile.page.max_definition;
+  PQ_NO_UNROLL
+  for (uint32_t level = 0; level <= highest; ++level, tally += row_size) {
+    const LaneWords counted = levels.tallied(level) & entries;
+    const uint32_t count = lanes::sum([&](uint32_t lane) { return count_bits(counted[lane]); });
+    lanes::once([&] { *tally = count; });
   }
 }
 
@@ -28,12 +32,10 @@ PQ_INLINE void check_lists(const Tile& tile, const TileLevels& levels) {
   const uint32_t last = tile.entries() - 1;
   ListEdges edges{};
   for (uint32_t level = 1; level <= tile.page.max_definition; ++level) {
-    const Level& list = tile.wave.levels[tile.leaf.first_level + level];
+    const Level& list = tile.level(level);
     if (!list.repeated) continue;
-    const LaneWords items =
-        lanes::per_lane([&](uint32_t lane) { return levels.defined(level, lane); });
-    const LaneWords going_on =
-        lanes::per_lane([&](uint32_t lane) { return levels.repeating(list.repetition, lane); });
+    const LaneWords items = levels.defined(level);
+    const LaneWords going_on = levels.repeating(list.repetition);
     const LaneWords earlier = lanes::shifted_up(items, ~0U);
     const uint32_t wrong = lanes::ballot([&](uint32_t lane) {
       return (going_on[lane] & ~(items[lane] & funnel(earlier[lane], items[lane], 31))) != 0;
@@ -59,16 +61,11 @@ struct CountLevels {
     if (!has_levels(tile)) return give_up(tile);
     const TileLevels levels = TileLevels::decode(tile, shared);
     if (page.route == Route::kPrepass) levels.keep();
-    count_tallies(tile, levels,
-                  lanes::per_lane([&](uint32_t lane) { return levels.present(lane); }),
-                  wave.all_tallies);
+    count_tallies(tile, levels, levels.present(), wave.all_tallies);
     // A level of one bit is never too high.
-    if (page.max_definition > 1) {
-      const uint32_t too_high = lanes::ballot([&](uint32_t lane) {
-        return (levels.defined(page.max_definition + 1U, lane) |
-                levels.repeating(tile.leaf.max_repetition + 1U, lane)) != 0;
-      });
-      if (too_high != 0) tile.fail(Fault::kLevelRange);
+    if (page.max_definition > 1 && (any_set(levels.defined(page.max_definition + 1U)) ||
+                                    any_set(levels.repeating(tile.leaf.max_repetition + 1U)))) {
+      tile.fail(Fault::kLevelRange);
     }
     if (page.repetition_planes != 0) check_lists(tile, levels);
   }

@@ -71,8 +71,8 @@ PQ_INLINE NzMap map_slots(const Tile& tile, const LaneWords& valid, uint32_t slo
   map.first_slot = tile.before(tile.in_dictionary() ? 0 : tile.leaf.slot_level);
   map.first_value = tile.first_value();
   map.slots = slots;
-  LaneWords before = lanes::per_lane([&](uint32_t lane) { return count_bits(valid[lane]); });
-  map.reach = map.taken = lanes::exclusive_sum(before);
+  LaneWords before;
+  map.reach = map.taken = rank_words(valid, before);
   lanes::sync();
   lanes::each([&](uint32_t lane) { buffer.slots[lane] = {valid[lane], before[lane]}; });
   lanes::sync();
@@ -81,8 +81,8 @@ PQ_INLINE NzMap map_slots(const Tile& tile, const LaneWords& valid, uint32_t slo
 
 /// Closes up the bits of the entries that are `slots`, and returns their number.
 PQ_INLINE uint32_t keep_slots(LaneWords& bits, const LaneWords& slots, MapBuffer& buffer) {
-  LaneWords before = lanes::per_lane([&](uint32_t lane) { return count_bits(slots[lane]); });
-  const uint32_t count = lanes::exclusive_sum(before);
+  LaneWords before;
+  const uint32_t count = rank_words(slots, before);
   lanes::sync();
   lanes::each([&](uint32_t lane) { buffer.slots[lane].valid = 0; });
   lanes::sync();
@@ -120,12 +120,9 @@ PQ_INLINE void map_picks(const Tile& tile, const LaneWords& stored, const LaneWo
 
 PQ_INLINE NzMap map_tile(const Tile& tile, const TileLevels& levels, const LaneWords& selected,
                          MapBuffer& buffer) {
-  const LaneWords stored = lanes::per_lane(
-      [&](uint32_t lane) { return levels.defined(tile.page.max_definition, lane); });
+  const LaneWords stored = levels.defined(tile.page.max_definition);
   const bool in_list = tile.page.repetition_planes != 0;
-  const LaneWords slots = lanes::per_lane([&](uint32_t lane) {
-    return in_list ? levels.defined(tile.leaf.slot_level, lane) & selected[lane] : selected[lane];
-  });
+  const LaneWords slots = in_list ? levels.defined(tile.leaf.slot_level) & selected : selected;
   LaneWords valid = stored;
   const uint32_t count =
       in_list || tile.wave.partial ? keep_slots(valid, slots, buffer) : tile.entries();
@@ -137,9 +134,7 @@ PQ_INLINE NzMap map_tile(const Tile& tile, const TileLevels& levels, const LaneW
 /// The map that takes all stored values, side by side, for work that doesn't place them.
 PQ_INLINE NzMap map_stored_values(const Tile& tile, MapBuffer& buffer) {
   const uint32_t count = tile.stored_values();
-  const LaneWords all =
-      lanes::per_lane([&](uint32_t lane) { return low_bits(count - lesser(count, lane * 32)); });
-  return map_slots(tile, all, count, buffer);
+  return map_slots(tile, first_bits(count), count, buffer);
 }
 
 }  // namespace parquetry

@@ -4,6 +4,7 @@
 
 #include "index/run_chain.hpp"
 #include "lanes/search.hpp"
+#include "levels/lane_words.hpp"
 
 namespace parquetry {
 
@@ -155,14 +156,41 @@ PQ_INLINE void expand_planes(const PageStream& stream, uint32_t first, uint32_t 
                 });
 }
 
-/// Which of a lane's levels are `least` or more.
-PQ_INLINE uint32_t at_least(const Plane* planes, uint32_t width, uint32_t least, uint32_t lane) {
-  uint32_t reached = ~0U;
-  PQ_NO_UNROLL
-  for (uint32_t b = 0; b < width; ++b) {
-    reached = (least >> b & 1) != 0 ? reached & planes[b][lane] : reached | planes[b][lane];
+/// Compares a tile's levels with a number. The lowest kHeld planes, which are all that most columns
+/// have, stay in registers.
+template <uint32_t kHeld>
+class LevelPlanes {
+ public:
+  PQ_INLINE LevelPlanes(const Plane* planes, uint32_t width) : planes_(planes), width_(width) {
+    PQ_UNROLL
+    for (uint32_t b = 0; b < kHeld; ++b) {
+      lanes::each([&](uint32_t lane) { held_[b][lane] = b < width ? planes[b][lane] : 0; });
+    }
   }
-  return least >> width == 0 ? reached : 0;
-}
+
+  [[nodiscard]] PQ_INLINE uint32_t width() const { return width_; }
+
+  /// Which of each lane's levels are `least` or more.
+  [[nodiscard]] PQ_INLINE LaneWords at_least(uint32_t least) const {
+    LaneWords reached = lanes::per_lane([](uint32_t) { return ~0U; });
+    const auto compare = [&](uint32_t b, const auto& plane) {
+      const uint32_t clear = (least >> b & 1) - 1;
+      lanes::each([&](uint32_t lane) {
+        reached[lane] = (reached[lane] & plane[lane]) | (clear & (reached[lane] | plane[lane]));
+      });
+    };
+    PQ_UNROLL
+    for (uint32_t b = 0; b < kHeld; ++b) compare(b, held_[b]);
+    if (least >> kHeld == 0 && width_ <= kHeld) return reached;
+    PQ_NO_UNROLL
+    for (uint32_t b = kHeld; b < width_; ++b) compare(b, planes_[b]);
+    return least >> width_ == 0 ? reached : LaneWords{};
+  }
+
+ private:
+  const Plane* planes_;
+  uint32_t width_;
+  LaneWords held_[kHeld];
+};
 
 }  // namespace parquetry

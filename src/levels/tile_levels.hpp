@@ -6,8 +6,6 @@
 
 namespace parquetry {
 
-using LaneWords = lanes::PerLane<uint32_t>;
-
 /// Fast memory for a tile's planes: those of its repetition levels, then its definition levels.
 struct PlaneBuffer {
   Plane planes[2 * kMostPlanes];
@@ -49,35 +47,36 @@ class TileLevels {
   PQ_INLINE void keep() const {
     Plane* kept = kept_planes(tile_);
     lanes::each([&](uint32_t lane) {
+      PQ_NO_UNROLL
       for (uint32_t b = 0; b < tile_.page.planes(); ++b) kept[b][lane] = planes_[b][lane];
     });
   }
 
-  [[nodiscard]] PQ_INLINE uint32_t present(uint32_t lane) const { return present_[lane]; }
+  [[nodiscard]] PQ_INLINE const LaneWords& present() const { return present_; }
 
   /// Entries whose definition level is `level` or more.
-  [[nodiscard]] PQ_INLINE uint32_t defined(uint32_t level, uint32_t lane) const {
-    if (definition_planes_ == 0) return level <= tile_.page.max_definition ? present_[lane] : 0;
-    return present_[lane] & at_least(planes_ + repetition_planes_, definition_planes_, level, lane);
+  [[nodiscard]] PQ_INLINE LaneWords defined(uint32_t level) const {
+    if (definition_.width() == 0)
+      return level <= tile_.page.max_definition ? present_ : LaneWords{};
+    return present_ & definition_.at_least(level);
   }
 
   /// Entries whose repetition level is `level` or more, which is 1 or more.
-  [[nodiscard]] PQ_INLINE uint32_t repeating(uint32_t level, uint32_t lane) const {
-    return at_least(planes_, repetition_planes_, level, lane);
+  [[nodiscard]] PQ_INLINE LaneWords repeating(uint32_t level) const {
+    return repetition_.at_least(level);
   }
 
   /// The entries that the tally of `level` counts.
-  [[nodiscard]] PQ_INLINE uint32_t tallied(uint32_t level, uint32_t lane) const {
-    if (repetition_planes_ == 0) return defined(level, lane);
-    const uint32_t repetition = tile_.wave.levels[tile_.leaf.first_level + level].repetition;
-    return defined(level, lane) & ~repeating(repetition + 1, lane);
+  [[nodiscard]] PQ_INLINE LaneWords tallied(uint32_t level) const {
+    if (repetition_.width() == 0) return defined(level);
+    return defined(level) & ~repeating(tile_.level(level).repetition + 1U);
   }
 
   /// The entries of selected rows. For a list, the tallies of all entries must have been summed.
   [[nodiscard]] PQ_INLINE LaneWords selected() const {
     const Wave& wave = tile_.wave;
     if (!wave.partial || tile_.in_dictionary()) return present_;
-    if (repetition_planes_ != 0) return selected_in_lists();
+    if (repetition_.width() != 0) return selected_in_lists();
     const int64_t first_row = tile_.page.first_row + tile_.first_entry();
     return lanes::per_lane([&](uint32_t lane) {
       return present_[lane] & selected_rows(wave.selection, first_row + lane * int64_t{32});
@@ -88,12 +87,9 @@ class TileLevels {
   PQ_INLINE TileLevels(const Tile& tile, const Plane* planes)
       : tile_(tile),
         planes_(planes),
-        repetition_planes_(tile.page.repetition_planes),
-        definition_planes_(tile.page.definition_planes) {
-    const uint32_t entries = tile.entries();
-    lanes::each(
-        [&](uint32_t lane) { present_[lane] = low_bits(entries - lesser(entries, lane * 32)); });
-  }
+        repetition_(planes, tile.page.repetition_planes),
+        definition_(planes + tile.page.repetition_planes, tile.page.definition_planes),
+        present_(first_bits(tile.entries())) {}
 
   static PQ_INLINE Plane* kept_planes(const Tile& tile) {
     const uint64_t first = tile.page.first_plane + uint64_t{tile.index} * tile.page.planes();
@@ -106,9 +102,9 @@ class TileLevels {
     const uint64_t in_chunk = load(rows) - load(rows - (tile_.id() - tile_.page.chunk_first_tile));
     const int64_t first_row =
         wave.chunks[tile_.page.chunk].first_row + static_cast<int64_t>(in_chunk);
-    const LaneWords starts = lanes::per_lane([&](uint32_t lane) { return tallied(0, lane); });
-    LaneWords earlier = lanes::per_lane([&](uint32_t lane) { return count_bits(starts[lane]); });
-    lanes::exclusive_sum(earlier);
+    const LaneWords starts = tallied(0);
+    LaneWords earlier;
+    rank_words(starts, earlier);
     return lanes::per_lane([&](uint32_t lane) {
       const int64_t row = first_row + earlier[lane];
       // The entries before the first start belong to the row before.
@@ -124,8 +120,8 @@ class TileLevels {
 
   const Tile& tile_;
   const Plane* planes_;
-  uint32_t repetition_planes_;
-  uint32_t definition_planes_;
+  LevelPlanes<2> repetition_;
+  LevelPlanes<3> definition_;
   LaneWords present_;
 };
 

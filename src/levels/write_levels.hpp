@@ -6,22 +6,15 @@
 
 namespace parquetry {
 
-/// The place of each lane's first entry of a set, among the tile's.
-PQ_INLINE LaneWords ranks_of(const LaneWords& entries) {
-  LaneWords ranks = lanes::per_lane([&](uint32_t lane) { return count_bits(entries[lane]); });
-  lanes::exclusive_sum(ranks);
-  return ranks;
-}
-
 struct LevelWriter {
   static constexpr bool kSharedLevels = false;
 
   static PQ_INLINE void nulls(const LevelTarget& target, uint64_t slot, bool full, uint32_t bits) {
-    clear_bits(static_cast<uint32_t*>(target.buffer), slot, full, bits);
+    clear_bits(in_device_memory(static_cast<uint32_t*>(target.buffer)), slot, full, bits);
   }
 
-  static PQ_INLINE void offset(const LevelTarget& target, uint64_t slot, uint64_t offset) {
-    Offsets{target.buffer, target.large}.set(slot, offset);
+  static PQ_INLINE void offset(Offsets offsets, uint32_t slot, uint64_t offset) {
+    offsets.set(slot, offset);
   }
 };
 
@@ -37,8 +30,8 @@ struct LevelChecker {
         [&](const uint32_t* word, uint32_t nulls) { differs |= (load(word) & nulls) != 0; });
   }
 
-  PQ_INLINE void offset(const LevelTarget& target, uint64_t slot, uint64_t offset) {
-    differs |= Offsets{target.buffer, target.large}[slot] != offset;
+  PQ_INLINE void offset(Offsets offsets, uint32_t slot, uint64_t offset) {
+    differs |= offsets[slot] != offset;
   }
 };
 
@@ -46,34 +39,45 @@ struct LevelChecker {
 template <class Sink>
 PQ_INLINE void interpret_levels(const Tile& tile, const TileLevels& levels,
                                 const LaneWords& selected, Sink& sink) {
-  LaneWords slots =
-      lanes::per_lane([&](uint32_t lane) { return levels.tallied(0, lane) & selected[lane]; });
-  LaneWords slot_ranks = ranks_of(slots);
+  LaneWords slots = levels.tallied(0) & selected;
+  LaneWords slot_ranks;
+  rank_words(slots, slot_ranks);
   uint64_t first_slot = tile.before(0);
   LaneWords above = slots;
+  PQ_NO_UNROLL
   for (uint32_t level = 1; level <= tile.page.max_definition; ++level) {
-    const Level shape = tile.wave.levels[tile.leaf.first_level + level];
+    const Level shape = tile.level(level);
     const LevelTarget target = tile.wave.level_targets[tile.leaf.first_level + level];
     const bool wanted = target.buffer != nullptr && shape.shared == Sink::kSharedLevels;
-    const LaneWords reached = lanes::per_lane(
-        [&](uint32_t lane) { return levels.tallied(level, lane) & selected[lane]; });
+    const LaneWords reached = levels.tallied(level) & selected;
     if (shape.repeated) {
-      const LaneWords item_ranks = ranks_of(reached);
+      LaneWords item_ranks;
+      rank_words(reached, item_ranks);
       const uint64_t first_item = tile.before(level);
-      lanes::each([&](uint32_t lane) {
-        if (!wanted) return;
-        // CheckChunks checks a fixed-size list's total. It then has the right size in every slot if
-        // none is empty and each starts on a multiple of it.
-        bool misfit = shape.list_size != 0 && (above[lane] & ~reached[lane]) != 0;
-        uint64_t slot = first_slot + slot_ranks[lane];
-        for (uint32_t rest = slots[lane]; rest != 0; rest &= rest - 1) {
-          const uint32_t earlier =
-              item_ranks[lane] + count_bits(reached[lane] & (rest - 1) & ~rest);
-          sink.offset(target, slot++, first_item + earlier);
-          if (shape.list_size != 0) misfit |= (first_item + earlier) % shape.list_size != 0;
-        }
-        if (misfit) tile.wave.faults.raise(tile.page_index, Fault::kFixedListSize);
-      });
+      // Calls work(slot, items before) for each list, counting from the tile's first.
+      const auto for_each_list = [&](auto work) {
+        lanes::each([&](uint32_t lane) {
+          uint32_t slot = slot_ranks[lane];
+          PQ_NO_UNROLL
+          for (uint32_t rest = slots[lane]; rest != 0; rest &= rest - 1) {
+            work(slot++, item_ranks[lane] + count_bits(reached[lane] & (rest - 1) & ~rest));
+          }
+        });
+      };
+      if (wanted) {
+        const Offsets offsets = Offsets{target.buffer, target.large}.from(first_slot);
+        for_each_list(
+            [&](uint32_t slot, uint32_t items) { sink.offset(offsets, slot, first_item + items); });
+      }
+      // CheckChunks checks a fixed-size list's total. It then has the right size in every slot if
+      // none is empty and each starts on a multiple of it.
+      if (wanted && shape.list_size != 0) {
+        const auto early = static_cast<uint32_t>(first_item % shape.list_size);
+        bool misfit = any_set(above & ~reached);
+        for_each_list(
+            [&](uint32_t, uint32_t items) { misfit |= (early + items) % shape.list_size != 0; });
+        if (lanes::joined_any(misfit)) tile.fail(Fault::kFixedListSize);
+      }
       slots = reached;
       slot_ranks = item_ranks;
       first_slot = first_item;
@@ -121,7 +125,7 @@ struct CheckSharedLevels {
 
   PQ_INLINE void operator()(uint32_t item, Shared& shared) const {
     const Tile tile = Tile::of_work(wave, item);
-    if (tile.page.planes() == 0 || !wave.levels[tile.leaf.first_level + 1].shared) return;
+    if (tile.page.planes() == 0 || !tile.level(1).shared) return;
     const TileLevels levels = TileLevels::on_route(tile, shared);
     LevelChecker checker;
     interpret_levels(tile, levels, levels.selected(), checker);

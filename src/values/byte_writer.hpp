@@ -2,6 +2,7 @@
 //
 // A source gives a string's bytes as source.pieces(handle, from, count, take), which calls
 // take(offset, bytes, size) for each stretch of the range, the one at offset 0 last.
+// source.shared_prefix(handle) is how many bytes a string shares with that of the handle before.
 #pragma once
 
 #include <type_traits>
@@ -244,23 +245,34 @@ class DirectWriter {
 
  private:
   template <class Source>
-  void put(const Source& source, const Slice& slice) const {
+  void put(const Source& source, const Slice& slice) {
+    if (slice.count == 0) return;
     uint8_t* target = target_ + slice.offset;
-    source.pieces(slice.handle, slice.from, slice.count,
+    uint32_t copied = 0;
+    if (source.shared_prefix(slice.handle) != 0 && slice.handle == last_.handle + 1 &&
+        last_.from == 0 && last_.count != 0) {
+      copied = lesser(source.shared_prefix(slice.handle), slice.count);
+      memcpy(target, target - last_.count, copied);
+    }
+    const uint32_t rest = slice.count - copied;
+    target += copied;
+    source.pieces(slice.handle, slice.from + copied, rest,
                   [&](uint32_t offset, const uint8_t* piece, uint32_t count) {
                     // A copy of fixed size has no branches; the next string overwrites what it
                     // spills.
-                    if (offset + count == slice.count && count <= kSlackAfter &&
+                    if (offset + count == rest && count <= kSlackAfter &&
                         end_ - (target + offset) >= kSlackAfter) {
                       memcpy(target + offset, piece, kSlackAfter);
                     } else {
                       memcpy(target + offset, piece, count);
                     }
                   });
+    last_ = slice;
   }
 
   uint8_t* target_;
   uint8_t* end_;
+  Slice last_{};
 };
 
 using ByteWriter = std::conditional_t<kGpuForms, StagedWriter, DirectWriter>;

@@ -31,14 +31,14 @@ class DeltaLengths : public WholeStrings {
   }
 
   /// Strings that are written as one piece need no starts of their own.
-  PQ_INLINE bool locate(const Tile& tile, const NzMap& map, Shared& /*shared*/, bool one_piece) {
+  PQ_INLINE bool locate(const Tile& tile, const NzMap& map, Shared& /*shared*/, bool in_turn) {
     const uint64_t* sums = tile.wave.text.stored_bytes;
     const uint64_t earlier = tile.sum_in_page(sums);
     const uint64_t own = load(sums + tile.work_item() + 1) - load(sums + tile.work_item());
     if (earlier + own > page_characters_) return tile.fail(Fault::kStringLength);
     characters += earlier;
     prefetch_bytes(characters, own);
-    has_starts_ = !one_piece;
+    has_starts_ = !in_turn;
     if (has_starts_) window_.accumulate(map.reach);
     return true;
   }

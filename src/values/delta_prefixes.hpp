@@ -57,11 +57,11 @@ class DeltaPrefixes {
     return true;
   }
 
-  PQ_INLINE bool locate(const Tile& tile, const NzMap& map, Shared& shared,
-                        bool /*one_piece*/ = false) {
+  PQ_INLINE bool locate(const Tile& tile, const NzMap& map, Shared& shared, bool in_turn) {
     head_ = head_of(tile.wave, tile.work_item());
-    parents_ = shared.parents;
-    for (uint32_t first = 0; first < map.reach; first += lanes::kCount) {
+    // A CPU copies a prefix from the string that it has just written, and seldom asks for a parent.
+    parents_ = kGpuForms || !in_turn ? shared.parents : nullptr;
+    for (uint32_t first = 0; parents_ != nullptr && first < map.reach; first += lanes::kCount) {
       const auto nearest = nearest_shorter(first, map.reach);
       lanes::each([&](uint32_t lane) {
         if (first + lane >= map.reach) return;
@@ -79,7 +79,7 @@ class DeltaPrefixes {
 
   template <class Take>
   PQ_INLINE void pieces(uint32_t value, uint32_t from, uint32_t count, Take take) const {
-    for (uint32_t end = from + count; end > from; value = parents_[value]) {
+    for (uint32_t end = from + count; end > from; value = earlier_than(value)) {
       if (value == kNoParent) return take(0, head_ + from, end - from);
       const uint32_t prefix = prefixes_[value];
       if (prefix >= end) continue;
@@ -90,10 +90,15 @@ class DeltaPrefixes {
     }
   }
 
+  [[nodiscard]] PQ_INLINE uint32_t shared_prefix(uint32_t value) const { return prefixes_[value]; }
   static PQ_INLINE void check(const Tile& /*tile*/) {}
 
  private:
   static constexpr uint16_t kNoParent = 0xffff;
+
+  [[nodiscard]] PQ_INLINE uint16_t earlier_than(uint32_t value) const {
+    return kGpuForms || parents_ != nullptr ? parents_[value] : static_cast<uint16_t>(value - 1);
+  }
 
   /// For 32 strings from `first` on: one more than the nearest earlier lane with a shorter prefix,
   /// or 0. A lane skips each stretch of 16, 8, 4, 2 and 1 lanes that has none.
@@ -168,7 +173,8 @@ struct FillHeads {
         Tile::of_work(wave, earlier_with_shorter_prefix(tile, tile.work_item(), ~0U));
     const NzMap map = map_stored_values(earlier, shared.map);
     DeltaPrefixes source;
-    if (!source.open(earlier, map, shared.source) || !source.locate(earlier, map, shared.source))
+    if (!source.open(earlier, map, shared.source) ||
+        !source.locate(earlier, map, shared.source, true))
       return;
     if (size > source.at(map.reach - 1).size) {
       tile.fail(Fault::kPrefixLength);

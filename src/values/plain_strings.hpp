@@ -31,7 +31,7 @@ class PlainStrings : public WholeStrings {
   }
 
   PQ_INLINE bool locate(const Tile& /*tile*/, const NzMap& map, Shared& /*shared*/,
-                        bool /*one_piece*/) const {
+                        bool /*in_turn*/) const {
     const uint32_t first = load(positions_);
     prefetch_bytes(reinterpret_cast<const uint8_t*>(positions_), map.reach * sizeof(uint32_t));
     prefetch_bytes(characters + first, load(positions_ + map.reach) - first, kLookAhead);
@@ -71,7 +71,7 @@ class DictionaryStrings : public WholeStrings {
   }
 
   static PQ_INLINE bool locate(const Tile& /*tile*/, const NzMap& /*map*/, Shared& /*shared*/,
-                               bool /*one_piece*/) {
+                               bool /*in_turn*/) {
     return true;
   }
 

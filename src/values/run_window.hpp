@@ -64,9 +64,8 @@ class RankedRuns {
       });
     }
     lanes::sync();
-    LaneWords before =
-        lanes::per_lane([&](uint32_t lane) { return count_bits(starts[lane].bits); });
-    lanes::exclusive_sum(before);
+    LaneWords before;
+    rank_words(lanes::per_lane([&](uint32_t lane) { return starts[lane].bits; }), before);
     lanes::each([&](uint32_t lane) { starts[lane].before = before[lane]; });
     lanes::sync();
   }

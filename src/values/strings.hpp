@@ -3,7 +3,7 @@
 // A string source has
 //   open(tile, map, shared)    finds the lengths within the map's reach; false after a fault
 //   record(tile, map)          adds to the wave's counts, while the strings are measured
-//   locate(tile, map, shared, one_piece)  finds the characters, once those counts are summed
+//   locate(tile, map, shared, in_turn)  finds the characters, once those counts are summed
 //   at(value), pieces(...)     a string, and its bytes (byte_writer.hpp)
 //   check(tile)                raises what at() found
 // If kKnowsTotal, total(count) is the size of its first strings; if kContiguous, they are one
@@ -36,6 +36,7 @@ struct WholeStrings {
   }
 
   static PQ_INLINE bool record(const Tile& /*tile*/, const NzMap& /*map*/) { return true; }
+  static PQ_INLINE uint32_t shared_prefix(uint32_t /*handle*/) { return 0; }
   static PQ_INLINE void check(const Tile& /*tile*/) {}
 };
 
@@ -81,7 +82,7 @@ struct StringDecoder {
                                uint64_t share = 0) {
     Source source;
     if (map.taken != 0 && !(source.open(tile, map, shared.source) &&
-                            source.locate(tile, map, shared.source, is_one_piece(tile, map)))) {
+                            source.locate(tile, map, shared.source, in_turn(tile, map)))) {
       return;
     }
     if (tile.leaf.layout != Layout::kString) {
@@ -105,8 +106,9 @@ struct StringDecoder {
   }
 
  private:
-  static PQ_INLINE bool is_one_piece(const Tile& tile, const NzMap& map) {
-    return Source::kContiguous && map.whole() && tile.leaf.layout == Layout::kString;
+  /// Whether each string is written, and right after the one before.
+  static PQ_INLINE bool in_turn(const Tile& tile, const NzMap& map) {
+    return map.whole() && tile.leaf.layout == Layout::kString;
   }
 
   static PQ_INLINE uint64_t size_of_taken(const Source& source, const NzMap& map) {
@@ -130,7 +132,7 @@ struct StringDecoder {
     const auto size = static_cast<uint32_t>(lesser<uint64_t>(kShareBytes, tile.bytes() - begin));
     const Size end = begin + size;
     uint8_t* target = tile.target().values + first_byte + begin;
-    const bool one_piece = is_one_piece(tile, map);
+    const bool one_piece = Source::kContiguous && in_turn(tile, map);
     if (one_piece && size != 0) {
       source.pieces(source.at(0).handle, static_cast<uint32_t>(begin), size,
                     [&](uint32_t, const uint8_t* piece, uint32_t count) {

@@ -26,6 +26,10 @@ struct Tile {
   }
   [[nodiscard]] PQ_INLINE bool in_dictionary() const { return page.route == Route::kDictionary; }
 
+  [[nodiscard]] PQ_INLINE const Level& level(uint32_t level) const {
+    return wave.levels[leaf.first_level + level];
+  }
+
   /// Where the leaf's tallies of `level` start, and where this tile's is.
   [[nodiscard]] PQ_INLINE uint64_t tally_row(uint32_t level) const {
     return page.first_tally + uint64_t{level} * page.leaf_tiles;
