@@ -42,7 +42,7 @@ constexpr uint32_t items_per_block() {
 /// A stage may set kMostTurns, to let a group take several neighbouring items. All but the first
 /// then find their page's records in the cache.
 template <class Stage>
-concept TakesTurns = requires { Stage::kMostTurns; };
+concept TakesTurns = (Stage::kMostTurns > 1);
 
 template <class Stage>
 __global__ void __launch_bounds__(block_threads<Stage>(), resident_blocks<Stage>())
@@ -73,7 +73,7 @@ void launch_on_gpu(const Stage& stage, uint32_t items, Stream stream) {
   uint32_t turns = 1;
   if constexpr (TakesTurns<Stage>) {
     // Enough groups must be left to keep the GPU busy to the end.
-    const uint32_t kLeastGroups = tune("GROUPS", 24 << 10);
+    constexpr uint32_t kLeastGroups = 24 << 10;
     turns = std::clamp(items / kLeastGroups, 1U, Stage::kMostTurns);
   }
   const uint32_t blocks = divide_up(items, items_per_block<Stage>() * turns);

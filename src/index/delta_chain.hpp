@@ -57,7 +57,8 @@ class DeltaFormat : public StreamFormat {
  public:
   static constexpr uint32_t kProofHops = 3;
   static constexpr uint32_t kLeastHopsPerSegment = 24;
-  static constexpr uint32_t kMostHopsPerSegment = 64;
+  static constexpr uint32_t kMostHopsPerSegment = 48;
+  static constexpr uint32_t kLongestShortHop = 12;
 
   PQ_INLINE DeltaFormat(PageStream& stream, uint32_t* tables)
       : StreamFormat(stream, tables),
@@ -101,6 +102,11 @@ class DeltaFormat : public StreamFormat {
   static PQ_INLINE bool plausible(const Hop<uint32_t>& before, const Hop<uint32_t>& hop) {
     constexpr uint32_t kLeeway = 4;
     return before.items == 0 || hop.header + kLeeway - before.header <= 2 * kLeeway;
+  }
+
+  /// What follows the deltas isn't worth a search.
+  [[nodiscard]] PQ_INLINE uint32_t likely_hops(uint32_t hop_size) const {
+    return lesser(size_ / hop_size, wanted_ / (miniblocks_ * miniblock_size_));
   }
 
   [[nodiscard]] PQ_INLINE uint32_t known_items() const {

@@ -31,6 +31,7 @@ class RunFormat : public StreamFormat {
   static constexpr uint32_t kProofHops = 8;
   static constexpr uint32_t kLeastHopsPerSegment = 48;
   static constexpr uint32_t kMostHopsPerSegment = 96;
+  static constexpr uint32_t kLongestShortHop = 12;
 
   PQ_INLINE RunFormat(PageStream& stream, uint32_t* tables)
       : StreamFormat(stream, tables),
@@ -50,6 +51,9 @@ class RunFormat : public StreamFormat {
     return before.header >= kShortestFullHeader && hop.header <= before.header;
   }
 
+  [[nodiscard]] PQ_INLINE uint32_t least_segment_size() const {
+    return size_ / divide_up(wanted_, 256U);
+  }
   [[nodiscard]] PQ_INLINE uint32_t known_items() const { return size_ <= 32 ? size_ / 2 + 1 : 0; }
   static PQ_INLINE uint64_t table_size(uint32_t items) { return room_for<Run>(items + 1ULL); }
 

@@ -58,6 +58,12 @@ class StreamFormat {
   [[nodiscard]] PQ_INLINE const uint8_t* bytes() const { return bytes_; }
   [[nodiscard]] PQ_INLINE uint32_t size() const { return size_; }
   [[nodiscard]] PQ_INLINE uint32_t wanted() const { return wanted_; }
+
+  // For cut_stream(), with kLeastHopsPerSegment, kMostHopsPerSegment and kLongestShortHop: up to
+  // that size one thread can search for an item.
+  [[nodiscard]] PQ_INLINE uint32_t likely_hops(uint32_t hop_size) const { return size_ / hop_size; }
+  static PQ_INLINE uint32_t least_segment_size() { return 0; }
+
   static PQ_INLINE uint32_t next_candidate(uint32_t from, uint32_t to) {
     return from < to ? from : kNowhere<uint32_t>;
   }

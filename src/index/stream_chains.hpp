@@ -25,6 +25,8 @@ struct StreamChains {
   static constexpr const char* kWalkName = "index: walk";
   static constexpr const char* kStitchName = "index: stitch";
   static constexpr const char* kEmitName = "index: emit";
+  static constexpr uint32_t kWalkThreads = 128;
+  /// Resident on a multiprocessor.
   static constexpr uint32_t kEmitThreads = 1536;
 
   PageStream* streams = nullptr;
@@ -63,40 +65,34 @@ struct CutPolicy {
   uint32_t least_size = 0;
   /// The hops of a segment, as far as its format allows: few enough to fill the device.
   uint32_t hops = 0;
-  uint32_t ahead = 0;
 };
 
 /// Chooses the stream's segments and returns their number. A segment is a whole number of usual
 /// hops, so that where all hops are alike it starts on one. Short segments end sooner, and long
 /// ones take less work in all.
 PQ_INLINE uint32_t cut_stream(PageStream& stream, const CutPolicy& policy) {
+  // Each long hop waits for memory, so a segment gets few of them.
+  constexpr uint32_t kLongHopsPerSegment = 24;
+  constexpr uint32_t kWindow = 128;
   uint32_t segments = 0;
   visit_format(stream, nullptr, [&](const auto& format) {
     segments = 1;
     const uint32_t hop = stream.size > policy.least_size ? sample_hop_size(format) : 0;
     if (hop == 0) return;
-    uint32_t hops = stream.size / hop;
-    uint32_t least = format.kLeastHopsPerSegment;
-    // The first hops may be much shorter than the rest.
-    if (stream.kind == StreamKind::kRuns) {
-      least = greater(least, hops / divide_up(stream.wanted, 256U));
-    } else if (stream.kind == StreamKind::kStrings) {
-      least *= divide_up(lesser(divide_up(stream.size, stream.wanted), 16U), hop);
-    } else {
-      // What follows the deltas isn't worth a search.
-      hops = lesser(hops, stream.wanted / (stream.miniblocks * stream.miniblock_size));
-    }
-    const uint32_t most = format.kMostHopsPerSegment;
-    const uint32_t share = lesser(policy.hops, most);
-    const uint32_t own = lesser(greater(least, share), hops);
-    stream.cut.trail_blocks = lesser(own, most) * 2 / kTrailBlock + 2;
-    stream.cut.window = hop <= policy.ahead / 4 ? policy.ahead : 0;
+    Cut<uint32_t>& cut = stream.cut;
+    cut.wide_search = hop > format.kLongestShortHop;
+    cut.window = hop <= kWindow / 4 ? kWindow : 0;
+    const uint32_t hops = format.likely_hops(hop);
+    const uint32_t usual =
+        cut.wide_search
+            ? kLongHopsPerSegment
+            : lesser(greater(policy.hops, format.kLeastHopsPerSegment), format.kMostHopsPerSegment);
+    // The first hops may be much shorter than the rest, or much longer.
+    const uint32_t own = lesser(greater(usual, format.least_segment_size() / hop), hops);
+    cut.trail_blocks = lesser(own, usual) * (cut.wide_search ? 4 : 2) / kTrailBlock + 2;
     if (own + own / 2 >= hops) return;
-    stream.cut.segment_size = own * hop;
-    stream.cut.search_size =
-        static_cast<uint32_t>(lesser(uint64_t{own} * hop, hop * uint64_t{4} + 32));
-    // A wrong string length shows at once, and other wrong guesses only after some hops.
-    stream.cut.wide_search = hop > (stream.kind == StreamKind::kStrings ? 64 : 12);
+    cut.segment_size = own * hop;
+    cut.search_size = static_cast<uint32_t>(lesser(uint64_t{own} * hop, hop * uint64_t{4} + 32));
     segments = (hops + own / 2) / own;
   });
   return segments;

@@ -12,6 +12,8 @@ class StringFormat : public StreamFormat {
   static constexpr uint32_t kProofHops = 3;
   static constexpr uint32_t kLeastHopsPerSegment = 24;
   static constexpr uint32_t kMostHopsPerSegment = 128;
+  /// A wrong length shows at once, so a search is cheap.
+  static constexpr uint32_t kLongestShortHop = 64;
   static constexpr bool kUnitHops = true;
 
   PQ_INLINE StringFormat(PageStream& stream, uint32_t* tables) : StreamFormat(stream, tables) {}
@@ -21,6 +23,10 @@ class StringFormat : public StreamFormat {
     const uint32_t length = load_u32(bytes_ + at);
     if (length > size_ - at - kLengthPrefixSize) return {at, 0, 0, Fault::kStringLength};
     return {at + kLengthPrefixSize + length, 1, 1};
+  }
+
+  [[nodiscard]] PQ_INLINE uint32_t least_segment_size() const {
+    return lesser(size_ / wanted_, 16U) * kLeastHopsPerSegment;
   }
 
   [[nodiscard]] PQ_INLINE uint32_t known_items() const {

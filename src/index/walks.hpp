@@ -44,7 +44,7 @@ class TrailWriter {
 template <class Chains>
 struct WalkSegments {
   static constexpr const char* kName = Chains::kWalkName;
-  static constexpr uint32_t kThreads = 32;
+  static constexpr uint32_t kThreads = Chains::kWalkThreads;
   using Position = typename Chains::Position;
   static constexpr Position kNone = kNowhere<Position>;
   ChainWork<Chains> work;

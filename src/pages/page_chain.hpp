@@ -14,6 +14,7 @@ struct PageChains {
   static constexpr const char* kWalkName = "pages: walk";
   static constexpr const char* kStitchName = "pages: stitch";
   static constexpr const char* kEmitName = "pages: emit";
+  static constexpr uint32_t kWalkThreads = 32;
   static constexpr uint32_t kEmitThreads = 768;
 
   WaveChunk* chunks = nullptr;

@@ -34,7 +34,8 @@ struct DecodeTiles {
   };
   static constexpr uint32_t kThreads = kThreadsFor<Shared>;
   static constexpr uint32_t kResidentThreads = 1024;
-  static constexpr uint32_t kMostTurns = 8;
+  /// Only a tile of bits is short enough to gain.
+  static constexpr uint32_t kMostTurns = Decoder::kId == parquetry::Decoder::kBooleans ? 8 : 1;
   Wave wave;
   uint32_t first;
 

@@ -123,17 +123,18 @@ class WaveDecoder {
   /// Cutting a stream means more work, so a CPU cuts only what its threads would wait for.
   [[nodiscard]] CutPolicy cut_policy() const {
     constexpr uint32_t kLeastSize = 32;
+    constexpr uint32_t kMostHops = 1024;
     constexpr uint64_t kCpuSegments = 128;
     constexpr uint64_t kBytesPerHop = 3 << 20;
     const uint64_t bytes = request_.pages.bytes;
     if (run_.device.id().is_gpu() || kGpuForms) {
+      // Levels take few bytes, but have many hops.
       const uint64_t work = std::max(bytes, request_.pages.entries * (stream_roles() - 1) / 2);
       return {kLeastSize,
-              tune("HOPS", static_cast<uint32_t>(std::min<uint64_t>(work / kBytesPerHop, 1024))),
-              tune("AHEAD", 224)};
+              static_cast<uint32_t>(std::min<uint64_t>(work / kBytesPerHop, kMostHops))};
     }
     return {static_cast<uint32_t>(std::clamp<uint64_t>(bytes / kCpuSegments, kLeastSize, 1 << 26)),
-            1024};
+            kMostHops};
   }
 
   const WaveRequest& request_;
