@@ -8,10 +8,9 @@
 #include <vector>
 
 #include "parquetry/allocator.hpp"
+#include "parquetry/time_unit.hpp"
 
 namespace parquetry {
-
-enum class TimeUnit : std::uint8_t { kSecond, kMillisecond, kMicrosecond, kNanosecond };
 
 /// Where one read's time and memory went.
 struct ReadProfile {

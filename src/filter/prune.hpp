@@ -1,0 +1,36 @@
+// The rows of a file that a filter may match, by its statistics, bloom filters and page indexes.
+#pragma once
+
+#include "filter/bound_filter.hpp"
+#include "footer/footer.hpp"
+
+namespace parquetry {
+
+struct RowRange {
+  int64_t begin = 0;
+  int64_t end = 0;
+};
+
+/// One file's. The filter, the input and the footer must outlive it.
+class Pruner {
+ public:
+  /// `stored` has the file's own fields for the filter's columns, under the names that the filter
+  /// uses; their types may be narrower than the bound ones. A column that is neither there nor
+  /// among the constants prunes nothing.
+  Pruner(const BoundFilter& filter, const Input& input, const Footer& footer, const Schema& stored,
+         std::span<const ConstantColumn> constants = {});
+
+  /// Ranges of the group's rows, from 0, outside which no row matches. They ascend, are not empty
+  /// and don't touch. Any thread may call it. Throws CorruptFileError, which doesn't name the file.
+  [[nodiscard]] std::vector<RowRange> candidate_rows(size_t group) const;
+
+  struct Probe;
+
+ private:
+  const Input& input_;
+  const Footer& footer_;
+  /// As the filter's lists, without those that the constants rule out.
+  std::vector<std::vector<std::shared_ptr<const Probe>>> alternatives_;
+};
+
+}  // namespace parquetry
