@@ -8,9 +8,16 @@
 #include <vector>
 
 #include "parquetry/allocator.hpp"
+#include "parquetry/filter.hpp"
 #include "parquetry/time_unit.hpp"
 
 namespace parquetry {
+
+/// A bit for each row, in host memory and in Arrow's order: row i is bit i % 8 of byte i / 8.
+struct RowMask {
+  std::vector<std::uint8_t> bits;
+  std::int64_t rows = 0;
+};
 
 /// Where one read's time and memory went.
 struct ReadProfile {
@@ -28,6 +35,9 @@ struct ReadProfile {
 
   /// The most device memory in use at once: results and scratch, without the caller's buffer.
   std::int64_t peak_bytes = 0;
+  /// The bytes of pages that were fetched or read in place, and that came out of decompression.
+  std::int64_t bytes_read = 0;
+  std::int64_t bytes_decompressed = 0;
   std::vector<Stage> stages;
   std::array<std::int64_t, kFamilies> pages_by_prepass{};
   std::array<std::int64_t, kFamilies> pages_by_page{};
@@ -43,6 +53,17 @@ struct ReadOptions {
   std::optional<std::int64_t> num_rows;
   /// The unit of INT96 timestamps. Unset: microseconds in Spark's files, else nanoseconds.
   std::optional<TimeUnit> int96_unit;
+
+  /// Of the rows in that range, only those that match are given.
+  Filter filters;
+  /// Likewise. It has a bit for each row of the chosen row groups, skipped or not.
+  std::optional<RowMask> row_mask;
+  /// Names for columns to add last: each row's file, and its position in that file.
+  std::optional<std::string> file_column;
+  std::optional<std::string> position_column;
+
+  /// String and binary columns to give as indices and a dictionary.
+  std::vector<std::string> read_dictionary;
 
   /// "cpu", "cuda", "cuda:1", or "auto", which takes a GPU where one works.
   std::string device = "auto";

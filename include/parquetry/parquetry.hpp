@@ -3,6 +3,7 @@
 #include "parquetry/error.hpp"
 #include "parquetry/metadata.hpp"
 #include "parquetry/options.hpp"
+#include "parquetry/scan.hpp"
 #include "parquetry/source.hpp"
 #include "parquetry/table.hpp"
 
@@ -10,5 +11,8 @@ namespace parquetry {
 
 /// Reads a Parquet file. The device has finished its work when this returns.
 Table read(const Source& source, const ReadOptions& options = {});
+
+/// Reads the same rows in batches. A source's buffer and options.profile must outlive the Scan.
+Scan scan(const Source& source, const ReadOptions& options = {}, const ScanOptions& limits = {});
 
 }  // namespace parquetry

@@ -11,21 +11,34 @@
 namespace parquetry::python {
 namespace {
 
-Table read_table(const HeldSource& held, std::optional<std::vector<std::string>> columns,
-                 std::optional<std::vector<int64_t>> row_groups, int64_t skip_rows,
-                 std::optional<int64_t> num_rows, std::optional<TimeUnit> int96_unit,
-                 std::string device, uintptr_t stream, std::optional<int64_t> level_prepass,
-                 ReadProfile* profile) {
-  const ReadOptions options{.columns = std::move(columns),
-                            .row_groups = std::move(row_groups),
-                            .skip_rows = skip_rows,
-                            .num_rows = num_rows,
-                            .int96_unit = int96_unit,
-                            .device = std::move(device),
-                            .stream = std::bit_cast<Stream>(stream),
-                            .level_prepass = level_prepass,
-                            .profile = profile};
+Table read_table(const HeldSource& held, const ReadOptions& options) {
   return without_gil([&] { return read(held.source, options); });
+}
+
+void bind_options(nb::module_& module) {
+  nb::class_<ReadOptions>(module, "ReadOptions")
+      .def(nb::init<>())
+      .def_rw("columns", &ReadOptions::columns)
+      .def_rw("row_groups", &ReadOptions::row_groups)
+      .def_rw("skip_rows", &ReadOptions::skip_rows)
+      .def_rw("num_rows", &ReadOptions::num_rows)
+      .def_rw("int96_unit", &ReadOptions::int96_unit)
+      .def_rw("file_column", &ReadOptions::file_column)
+      .def_rw("position_column", &ReadOptions::position_column)
+      .def_rw("read_dictionary", &ReadOptions::read_dictionary)
+      .def_rw("device", &ReadOptions::device)
+      .def_rw("level_prepass", &ReadOptions::level_prepass)
+      .def("set_row_mask",
+           [](ReadOptions& options, const nb::bytes& bits, int64_t rows) {
+             const auto* first = static_cast<const uint8_t*>(bits.data());
+             options.row_mask = RowMask{{first, first + bits.size()}, rows};
+           })
+      .def("set_stream", [](ReadOptions& options,
+                            uintptr_t stream) { options.stream = std::bit_cast<Stream>(stream); })
+      .def(
+          "set_profile",
+          [](ReadOptions& options, ReadProfile* profile) { options.profile = profile; },
+          nb::keep_alive<1, 2>());
 }
 
 nb::list stages_of(const ReadProfile& profile) {
@@ -47,14 +60,14 @@ void bind_read(nb::module_& module) {
       .def(nb::init<>())
       .def_rw("detailed", &ReadProfile::detailed)
       .def_ro("peak_bytes", &ReadProfile::peak_bytes)
+      .def_ro("bytes_read", &ReadProfile::bytes_read)
+      .def_ro("bytes_decompressed", &ReadProfile::bytes_decompressed)
       .def_prop_ro("stages", stages_of)
       .def_ro("pages_by_prepass", &ReadProfile::pages_by_prepass)
       .def_ro("pages_by_page", &ReadProfile::pages_by_page);
 
-  module.def("read", read_table, nb::arg("source"), nb::arg("columns").none(),
-             nb::arg("row_groups").none(), nb::arg("skip_rows"), nb::arg("num_rows").none(),
-             nb::arg("int96_unit").none(), nb::arg("device"), nb::arg("stream"),
-             nb::arg("level_prepass").none(), nb::arg("profile").none());
+  bind_options(module);
+  module.def("read", read_table);
   module.def("release_unused_memory", release_unused_memory,
              nb::call_guard<nb::gil_scoped_release>());
 }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from parquetry import _core
 from parquetry._source import open_source, stream_handle
@@ -47,22 +47,37 @@ def read(
         ParquetError: One of its kinds, naming the cause and the place.
         ValueError: An argument makes no sense, or names a column or row group that isn't there.
     """
-    if isinstance(columns, str):
-        raise TypeError(f"columns must be a list of names, such as [{columns!r}]")
-    handle = stream_handle(stream)
-    table = _core.read(
-        open_source(source, handle),
-        None if columns is None else list(columns),
-        None if row_groups is None else [_int64("row_groups", index) for index in row_groups],
-        _int64("skip_rows", skip_rows),
-        None if num_rows is None else _int64("num_rows", num_rows),
-        None if int96_unit is None else _time_unit(int96_unit),
-        str(device),  # so that a torch.device will do
-        handle,
-        None if level_prepass is None else _int64("level_prepass", level_prepass),
-        _profile,
-    )
-    return Table(table)
+    return Table(_core.read(*_request(**locals())))
+
+
+def _request(source: Source, **given: Any) -> tuple[_core.Source, _core.ReadOptions]:
+    """Convert the arguments that read and scan share. None leaves an option at its default."""
+    options = _core.ReadOptions()
+    handle = stream_handle(given.pop("stream", None))
+    options.set_stream(handle)
+    for name, value in given.items():
+        if value is not None:
+            _set_option(options, name, value)
+    return open_source(source, handle), options
+
+
+def _set_option(options: _core.ReadOptions, name: str, value: Any) -> None:
+    if name in {"columns", "read_dictionary"}:
+        if isinstance(value, str):
+            raise TypeError(f"{name} must be a list of names, such as [{value!r}]")
+        setattr(options, name, list(value))
+    elif name in {"skip_rows", "num_rows", "level_prepass"}:
+        setattr(options, name, _int64(name, value))
+    elif name == "row_groups":
+        options.row_groups = [_int64(name, index) for index in value]
+    elif name == "int96_unit":
+        options.int96_unit = _time_unit(value)
+    elif name == "device":
+        options.device = str(value)  # so that a torch.device will do
+    elif name == "_profile":
+        options.set_profile(value)
+    else:
+        setattr(options, name, value)
 
 
 def release_unused_memory() -> None:
