@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <variant>
+#include <vector>
 
 namespace parquetry {
 
@@ -19,6 +20,10 @@ struct GpuBuffer {
   std::size_t size = 0;
 };
 
+/// For read and scan, a path may also name a folder of files, or be a glob.
 using Source = std::variant<std::filesystem::path, HostBuffer, GpuBuffer>;
+
+/// Sources that are read as one table, in this order.
+using Sources = std::vector<Source>;
 
 }  // namespace parquetry

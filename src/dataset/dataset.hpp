@@ -1,0 +1,64 @@
+// Many files as one table: their footers, and the one schema of their wanted columns.
+//
+//   Dataset dataset(list_files(sources), options, may_match);
+//   const Projection projection = dataset.project({options.columns});
+//   for each run of dataset.runs():
+//     decode projection.stored(run.form) from the run's files, in any number of waves
+//     parts.push_back(projection.adapt(device, run.form, decoded, SelectedRows(device, ...)));
+//   concatenate(device, *projection.schema(), parts);
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "dataset/listing.hpp"
+#include "dataset/projection.hpp"
+#include "footer/footer.hpp"
+
+namespace parquetry {
+
+struct DatasetFile {
+  /// Among the listed files.
+  uint32_t index = 0;
+  /// Files of one form have the same schema, so that the same Fields decode them all.
+  uint32_t form = 0;
+  /// Holds no file descriptor between reads if there are many files.
+  std::unique_ptr<Input> input;
+  Footer footer;
+};
+
+/// Consecutive files of one form.
+struct Run {
+  uint32_t form = 0;
+  std::span<const DatasetFile> files;
+};
+
+class Dataset {
+ public:
+  /// Is given a listed file's index.
+  using MayMatch = std::function<bool(const Listing& listing, size_t file)>;
+
+  /// Reads, on many threads, the footers of the files that `may_match`, if set, lets pass. Of the
+  /// options it uses stream, int96_unit, read_dictionary and match_by_id. Errors name their file.
+  Dataset(Listing listing, const ReadOptions& options, const MayMatch& may_match = {});
+  /// One open file, without partitions.
+  Dataset(const Source& source, std::unique_ptr<Input> input, const ReadOptions& options);
+
+  [[nodiscard]] const Listing& listing() const { return *listing_; }
+  /// Those that may match, in order. There may be none.
+  [[nodiscard]] std::span<const DatasetFile> files() const { return files_; }
+  [[nodiscard]] std::vector<Run> runs() const;
+
+  /// Does no work on the device, and may be called for several sets of columns. The files that
+  /// can't match are opened only if the others lack a wanted column.
+  [[nodiscard]] Projection project(const WantedColumns& wanted) const;
+
+ private:
+  std::shared_ptr<const Listing> listing_;
+  ReadOptions options_;
+  std::vector<DatasetFile> files_;
+  /// Those of the listed files that can't match.
+  std::vector<uint32_t> pruned_;
+};
+
+}  // namespace parquetry

@@ -1,0 +1,27 @@
+// Sources to the files that they stand for, none of which is opened.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "dataset/partitions.hpp"
+#include "fetch/input.hpp"
+
+namespace parquetry {
+
+struct Listing {
+  /// Never empty. Files are known by their index here.
+  std::vector<Source> files;
+  std::vector<Partition> partitions;
+};
+
+/// Null if the source is a folder or a glob. For a file, it does no more than open_input().
+std::unique_ptr<Input> open_if_one_file(const Source& source, Stream stream);
+
+/// A folder or a glob that holds no file is a SourceError.
+Listing list_files(std::span<const Source> sources);
+
+/// The path, or "<source N>" for a buffer. Not yet printable.
+std::string file_name(const Listing& listing, size_t file);
+
+}  // namespace parquetry
