@@ -64,6 +64,8 @@ struct ReadOptions {
 
   /// String and binary columns to give as indices and a dictionary.
   std::vector<std::string> read_dictionary;
+  /// Many files' columns are matched by their field IDs, and not by their names.
+  bool match_by_id = false;
 
   /// "cpu", "cuda", "cuda:1", or "auto", which takes a GPU where one works.
   std::string device = "auto";

@@ -1,6 +1,6 @@
 // Many files as one table: their footers, and the one schema of their wanted columns.
 //
-//   Dataset dataset(list_files(sources), options, may_match);
+//   Dataset dataset(list_files(sources), options, options.filters);
 //   const Projection projection = dataset.project({options.columns});
 //   for each run of dataset.runs():
 //     decode projection.stored(run.form) from the run's files, in any number of waves
@@ -8,11 +8,11 @@
 //   concatenate(device, *projection.schema(), parts);
 #pragma once
 
-#include <functional>
 #include <optional>
 
 #include "dataset/listing.hpp"
 #include "dataset/projection.hpp"
+#include "filter/bound_filter.hpp"
 #include "footer/footer.hpp"
 
 namespace parquetry {
@@ -35,12 +35,9 @@ struct Run {
 
 class Dataset {
  public:
-  /// Is given a listed file's index.
-  using MayMatch = std::function<bool(const Listing& listing, size_t file)>;
-
-  /// Reads, on many threads, the footers of the files that `may_match`, if set, lets pass. Of the
+  /// Reads, on many threads, the footers of the files whose partitions may match `filter`. Of the
   /// options it uses stream, int96_unit, read_dictionary and match_by_id. Errors name their file.
-  Dataset(Listing listing, const ReadOptions& options, const MayMatch& may_match = {});
+  Dataset(Listing listing, const ReadOptions& options, const Filter& filter = {});
   /// One open file, without partitions.
   Dataset(const Source& source, std::unique_ptr<Input> input, const ReadOptions& options);
 
@@ -48,6 +45,8 @@ class Dataset {
   /// Those that may match, in order. There may be none.
   [[nodiscard]] std::span<const DatasetFile> files() const { return files_; }
   [[nodiscard]] std::vector<Run> runs() const;
+  /// A listed file's partition values, for a Pruner.
+  [[nodiscard]] std::vector<ConstantColumn> constants(uint32_t file) const;
 
   /// Does no work on the device, and may be called for several sets of columns. The files that
   /// can't match are opened only if the others lack a wanted column.
