@@ -20,7 +20,7 @@ namespace parquetry {
 struct DatasetFile {
   /// Among the listed files.
   uint32_t index = 0;
-  /// Files of one form have the same schema, so that the same Fields decode them all.
+  /// Its run's index. A run's files have one schema, so that the same Fields decode them all.
   uint32_t form = 0;
   /// Holds no file descriptor between reads if there are many files.
   std::unique_ptr<Input> input;
@@ -49,15 +49,20 @@ class Dataset {
   [[nodiscard]] std::vector<ConstantColumn> constants(uint32_t file) const;
 
   /// Does no work on the device, and may be called for several sets of columns. The files that
-  /// can't match are opened only if the others lack a wanted column.
+  /// can't match are opened only if the others lack a named column.
   [[nodiscard]] Projection project(const WantedColumns& wanted) const;
 
  private:
+  void open_matching(const Listing& listing, const Filter& filter);
+  [[nodiscard]] std::vector<FileForm> known_forms() const;
+
   std::shared_ptr<const Listing> listing_;
   ReadOptions options_;
   std::vector<DatasetFile> files_;
   /// Those of the listed files that can't match.
   std::vector<uint32_t> pruned_;
+  /// The first of them if none may match: it tells the schema.
+  std::vector<DatasetFile> sample_;
 };
 
 }  // namespace parquetry

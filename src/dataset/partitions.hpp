@@ -1,6 +1,7 @@
 // Hive partitions: folders named key=value, which give all rows under them a column.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -26,6 +27,6 @@ struct Partition {
 std::vector<Partition> find_partitions(std::span<const std::string> folders);
 
 /// The column of these texts, one for each file.
-Partition partition_of_texts(std::string name, std::span<const std::string> texts);
+Partition partition_of_texts(std::string name, const std::vector<std::optional<std::string>>& texts);
 
 }  // namespace parquetry

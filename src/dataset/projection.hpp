@@ -1,6 +1,7 @@
 // A dataset's wanted columns: their one schema, and what each form of file stores of them.
 #pragma once
 
+#include <map>
 #include <optional>
 
 #include "dataset/listing.hpp"
@@ -16,8 +17,20 @@ struct WantedColumns {
   std::optional<std::string> position_column;
 };
 
+struct Footer;
+
+/// A file that stands for all of its form.
+struct FileForm {
+  const Input* input;
+  const Footer* footer;
+};
+
 class Projection {
  public:
+  /// There is at least one form. Throws std::invalid_argument for an unknown name.
+  Projection(std::shared_ptr<const Listing> listing, std::span<const FileForm> forms,
+             const ReadOptions& options, const WantedColumns& wanted);
+
   [[nodiscard]] const std::shared_ptr<const Schema>& schema() const { return schema_; }
 
   /// What to decode from a file of this form: the chunks are those of its leaves' `column`s, depth
@@ -31,11 +44,16 @@ class Projection {
                                         const SelectedRows& rows) const;
 
  private:
-  friend class Dataset;
+  static constexpr uint32_t kFileMember = ~0U - 2;
+  static constexpr uint32_t kPositionMember = ~0U - 1;
+
+  void add_origins(const WantedColumns& wanted, Schema& schema);
 
   std::shared_ptr<const Listing> listing_;
   std::shared_ptr<const Schema> schema_;
   std::vector<Schema> stored_;
+  /// By member: the columns with one value for each file.
+  std::map<uint32_t, std::shared_ptr<const Partition>> partitions_;
 };
 
 }  // namespace parquetry

@@ -8,8 +8,11 @@
 
 namespace parquetry {
 
-/// Makes dictionaries of the schema's string and binary leaves at or under the `names`, which are
-/// as in ReadOptions::columns. Returns at once if there are none. Dataset does this by itself.
+/// Makes a dictionary of a string or binary field that has no extension type.
+void keep_dictionary(Field& leaf);
+
+/// Does so for the schema's leaves that `names` stand for, as in ReadOptions::columns. Returns at
+/// once if there are none. Dataset does this by itself.
 void keep_dictionaries(const SchemaTree& tree, std::span<const std::string> names, Schema& schema);
 
 }  // namespace parquetry

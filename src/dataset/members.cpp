@@ -1,0 +1,144 @@
+#include "dataset/members.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "footer/printable.hpp"
+#include "parquetry/error.hpp"
+#include "plan/columns.hpp"
+#include "schema/arrow_schema.hpp"
+#include "schema/kept_dictionaries.hpp"
+#include "schema/list_forms.hpp"
+
+namespace parquetry {
+
+Members::Key Members::key_of(const SchemaTree& tree, uint32_t index, uint32_t parent) const {
+  const SchemaNode& node = tree.nodes[index];
+  // Writers name a map's key and value as they please.
+  if (is_map_entry(tree, node.parent)) return {parent, index == node.parent + 1 ? -2 : -3, "", 0};
+  if (by_id_ && node.field_id >= 0) return {parent, node.field_id, "", 0};
+  if (by_id_ && parent == 0) {
+    throw UnsupportedError(
+        fmt::format("column '{}' has no field ID to match it by", printable(node.name)));
+  }
+  return {parent, -1, node.name, 0};
+}
+
+uint32_t Members::add_member(const Member& member) {
+  const auto index = static_cast<uint32_t>(members_.size());
+  members_[member.parent].children.push_back(index);
+  members_.push_back(member);
+  return index;
+}
+
+void Members::add_form(const SchemaTree& tree) {
+  std::vector<uint32_t> owners(tree.nodes.size());
+  std::map<Key, uint32_t> seen;
+  for (uint32_t index = 1; index < owners.size(); ++index) {
+    const SchemaNode& node = tree.nodes[index];
+    const uint32_t parent = owners[index] = owners[node.parent];
+    if (node.columns == 0 || is_scaffolding(tree, index)) continue;
+    Key key = key_of(tree, index, parent);
+    const uint32_t earlier = seen[key]++;
+    std::get<3>(key) = earlier;
+    const auto [entry, is_new] = known_.try_emplace(key);
+    if (is_new) entry->second = add_member({node.name, parent, {}, &tree, index});
+    Member& member = members_[owners[index] = entry->second];
+    // A column of the null type tells nothing of the paths under it.
+    if (member.tree->nodes[member.node].physical && !node.physical) {
+      member.tree = &tree;
+      member.node = index;
+    }
+  }
+  forms_.push_back({&tree, std::move(owners)});
+}
+
+uint32_t Members::add_partition(std::string_view name) { return add_member({name}); }
+
+/// Appends a member's nodes to a tree of all members, and notes each node's member in `owners`.
+void Members::merge_into(SchemaTree& tree, std::vector<uint32_t>& owners, uint32_t index,
+                         uint32_t parent, uint32_t depth) const {
+  const Member& member = members_[index];
+  const auto first = static_cast<uint32_t>(tree.nodes.size());
+  for (uint32_t source = member.node;; ++source) {
+    if (++depth > 2 * kMaxSchemaDepth) throw LimitError("the files' schemas are nested too deep");
+    SchemaNode node = member.tree != nullptr ? member.tree->nodes[source] : SchemaNode{};
+    const bool goes_on = node.children != 0 && is_scaffolding(*member.tree, source + 1);
+    if (source == member.node) node.name = member.name;
+    node.parent = std::exchange(parent, static_cast<uint32_t>(tree.nodes.size()));
+    node.children = goes_on ? 1 : static_cast<uint32_t>(member.children.size());
+    node.columns = 1;
+    tree.nodes.push_back(node);
+    owners.push_back(index);
+    if (!goes_on) break;
+  }
+  for (const uint32_t child : member.children) merge_into(tree, owners, child, parent, depth);
+  for (uint32_t node = first; node <= parent; ++node) {
+    tree.nodes[node].end = static_cast<uint32_t>(tree.nodes.size());
+  }
+}
+
+void Members::choose(const std::optional<std::vector<std::string>>& columns,
+                     std::span<const std::string> dictionaries) {
+  SchemaTree tree;
+  std::vector<uint32_t> owners;
+  merge_into(tree, owners, 0, 0, 0);
+  const std::vector<uint32_t> named = rank_named(tree, dictionaries);
+  const auto ranks = columns ? rank_nodes(tree, *columns) : std::vector<uint32_t>(owners.size());
+  for (size_t node = owners.size(); node-- != 0;) {
+    members_[owners[node]].place = ranks[node];
+    members_[owners[node]].dictionary |= named[node] != kUnwanted && tree.nodes[node].physical;
+  }
+  std::vector<uint32_t> order(members_.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](uint32_t member) { return place(member); });
+  for (uint32_t i = 0; i < order.size() && place(order[i]) != kUnwanted; ++i) {
+    members_[order[i]].place = i;
+  }
+}
+
+std::vector<uint32_t> Members::ranks(uint32_t form) const {
+  const auto& [tree, owners] = forms_[form];
+  std::vector<uint32_t> ranks(owners.size());
+  for (size_t node = 0; node < ranks.size(); ++node) ranks[node] = place(owners[node]);
+  for (uint32_t node = 1; node < ranks.size(); ++node) {
+    if (ranks[node] == kUnwanted || tree->nodes[node].physical) continue;
+    // Only a column under a group tells where the group is null.
+    uint32_t carrier = 0;
+    bool has_column = false;
+    for (uint32_t child = node + 1; child != tree->nodes[node].end;
+         child = tree->nodes[child].end) {
+      if (tree->nodes[child].columns == 0) continue;
+      has_column |= ranks[child] != kUnwanted;
+      if (carrier == 0) carrier = child;
+    }
+    if (!has_column && carrier != 0) ranks[carrier] = 0;
+  }
+  return ranks;
+}
+
+void Members::label(uint32_t form, Schema& schema) const {
+  label_members(forms_[form], 0, schema.fields);
+}
+
+void Members::label_members(const Form& form, uint32_t parent, std::span<Field> fields) const {
+  for (Field& field : fields) {
+    const Field* leaf = &field;
+    while (!leaf->children.empty()) leaf = leaf->children.data();
+    uint32_t member = form.members[form.tree->columns[leaf->column]];
+    while (member != 0 && members_[member].parent != parent) member = members_[member].parent;
+    field.name = members_[member].name;
+    label_field(form, member, field);
+  }
+}
+
+void Members::label_field(const Form& form, uint32_t member, Field& field) const {
+  field.member = place(member);
+  if (field.layout == Layout::kStruct) return label_members(form, member, field.children);
+  if (!field.children.empty()) return label_field(form, member, field.children[0]);
+  if (members_[member].dictionary) keep_dictionary(field);
+}
+
+}  // namespace parquetry
