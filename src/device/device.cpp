@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <charconv>
+#include <cstring>
 #include <string_view>
 
 #include "device/cpu_device.hpp"
 #include "device/gpu.hpp"
 #include "device/host_memory.hpp"
+#include "device/slices.hpp"
 #include "footer/printable.hpp"
 #include "parquetry/error.hpp"
 
@@ -27,6 +29,13 @@ int parse_ordinal(std::string_view name) {
 }
 
 }  // namespace
+
+void copy_on_host(void* target, const void* source, size_t bytes) {
+  for_each_slice(bytes, [&](size_t offset, size_t size) {
+    std::memcpy(static_cast<uint8_t*>(target) + offset,
+                static_cast<const uint8_t*>(source) + offset, size);
+  });
+}
 
 std::string DeviceId::name() const { return is_gpu() ? fmt::format("cuda:{}", ordinal) : "cpu"; }
 

@@ -69,7 +69,7 @@ std::string why_cuda_failed(cudaError_t status) {
   int driver = 0;
   cudaDriverGetVersion(&driver);
   if (driver == 0) return "no NVIDIA driver is installed";
-  const std::string cause = cudaGetErrorString(status);
+  std::string cause = cudaGetErrorString(status);
   if (status != cudaErrorInitializationError) return cause;
   return cause + " (as in a process that was forked from one that had used CUDA)";
 }
@@ -110,16 +110,26 @@ Gpus& usable_gpus() {
 
 }  // namespace
 
-uint8_t* PinnedSlot::bytes() {
+uint8_t* PinnedMemory::bytes() {
   if (bytes_ == nullptr) {
-    void* made = nullptr;
-    check_cuda(cudaHostAlloc(&made, kSize, cudaHostAllocPortable));
+    const std::lock_guard lock(making_);
+    void* made = bytes_;
+    if (made == nullptr) check_cuda(cudaHostAlloc(&made, size_, cudaHostAllocPortable));
     bytes_ = made;
   }
-  return static_cast<uint8_t*>(bytes_);
+  return static_cast<uint8_t*>(bytes_.load());
 }
 
-cudaStream_t PinnedSlot::stream() {
+cudaEvent_t LastingEvent::get() {
+  if (event_ == nullptr) {
+    cudaEvent_t made = nullptr;
+    check_cuda(cudaEventCreateWithFlags(&made, cudaEventDisableTiming));
+    event_ = made;
+  }
+  return event_;
+}
+
+cudaStream_t LastingStream::get() {
   if (stream_ == nullptr) {
     cudaStream_t made = nullptr;
     check_cuda(cudaStreamCreateWithFlags(&made, cudaStreamNonBlocking));

@@ -28,34 +28,76 @@ class CurrentGpu {
   int former_ = 0;
 };
 
-/// Pinned host memory, and a stream for its copies. Each is made at its first use, with its GPU
-/// current, and lasts as long as the process.
-class PinnedSlot {
+/// Pinned host memory. It is made at its first use, with its GPU current, and lasts as long as the
+/// process.
+class PinnedMemory {
  public:
-  /// Room for a parcel of the best size, and for the many pages that are a little larger.
-  static constexpr size_t kSize = 2 * Parcel::kBestSize;
+  explicit PinnedMemory(size_t size) : size_(size) {}
 
   uint8_t* bytes();
-  cudaStream_t stream();
+  [[nodiscard]] size_t size() const { return size_; }
 
  private:
-  void* bytes_ = nullptr;
+  size_t size_;
+  /// Threads that share a ring may ask at once.
+  std::mutex making_;
+  std::atomic<void*> bytes_ = nullptr;
+};
+
+/// Made likewise. It doesn't wait for the default stream.
+class LastingStream {
+ public:
+  cudaStream_t get();
+
+ private:
   cudaStream_t stream_ = nullptr;
 };
 
-struct GpuState {
-  static constexpr size_t kRingThreads = 16;
-  /// A thread fills one slot while the other is being copied.
-  using SlotPair = std::array<PinnedSlot, 2>;
+/// Made likewise.
+class LastingEvent {
+ public:
+  cudaEvent_t get();
 
+ private:
+  cudaEvent_t event_ = nullptr;
+};
+
+struct PinnedSlot {
+  static constexpr size_t kSize = size_t{2} << 20;
+
+  PinnedMemory memory{kSize};
+  LastingStream stream;
+};
+
+/// For the tables of a file with some 100,000 pages.
+struct LargeStaging {
+  static constexpr size_t kSize = size_t{16} << 20;
+
+  PinnedMemory memory{kSize};
+};
+
+struct Ring {
+  static constexpr size_t kPlaces = 8;
+  static constexpr size_t kPlaceSize = size_t{4} << 20;
+
+  struct Place {
+    PinnedMemory memory{kPlaceSize};
+    LastingEvent sent;
+  };
+
+  std::array<Place, kPlaces> places;
+  LastingStream stream;
+};
+
+struct GpuState {
   /// That GPU is current.
   explicit GpuState(int ordinal);
 
   int ordinal;
   Pool pool;
-  // A thread may borrow from these only in this order, so that none waits for ever.
   Stock<PinnedSlot> staging{16};
-  Stock<SlotPair> ring{kRingThreads};
+  Stock<LargeStaging> large_staging{2};
+  Stock<Ring> rings{4};
   Stock<PinnedSlot> downloads{16};
 };
 
