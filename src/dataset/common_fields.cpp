@@ -41,7 +41,7 @@ bool is_text(const Field& field) { return field.format == "u" || field.format ==
 
 void set_strings(Field& field, bool text, bool large) {
   field.large = large;
-  field.format = text ? (large ? "U" : "u") : (large ? "Z" : "z");
+  field.format = text ? (large ? 'U' : 'u') : (large ? 'Z' : 'z');
 }
 
 char common_index(char a, char b) {

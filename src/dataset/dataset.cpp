@@ -26,8 +26,8 @@ bool same_node(const SchemaNode& a, const SchemaNode& b) {
 }
 
 bool same_form(const Footer& a, const Footer& b, std::optional<TimeUnit> int96_unit) {
-  if (!std::ranges::equal(std::span(a.schema.nodes).subspan(1), std::span(b.schema.nodes).subspan(1),
-                          same_node)) {
+  if (!std::ranges::equal(std::span(a.schema.nodes).subspan(1),
+                          std::span(b.schema.nodes).subspan(1), same_node)) {
     return false;
   }
   if (same_type_hints(a, b)) return true;

@@ -69,7 +69,7 @@ void infer_type(Partition& partition) {
     if (index != Partition::kNull) index = renumbered[index];
   }
   partition.texts.clear();
-  partition.field.format = "i";
+  partition.field.format = 'i';
   partition.field.layout = Layout::kFixed;
   partition.field.leaf = {.stored_width = sizeof(int32_t), .width = sizeof(int32_t)};
 }

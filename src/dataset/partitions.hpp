@@ -27,6 +27,7 @@ struct Partition {
 std::vector<Partition> find_partitions(std::span<const std::string> folders);
 
 /// The column of these texts, one for each file.
-Partition partition_of_texts(std::string name, const std::vector<std::optional<std::string>>& texts);
+Partition partition_of_texts(std::string name,
+                             const std::vector<std::optional<std::string>>& texts);
 
 }  // namespace parquetry

@@ -19,7 +19,8 @@ struct SelectedWords {
 
   [[nodiscard]] PQ_INLINE uint32_t bits(uint64_t word) const {
     const auto below = [&](uint64_t row) {
-      return low_bits(static_cast<uint32_t>(lesser<uint64_t>(greater(row, word * 32) - word * 32, 32)));
+      return low_bits(
+          static_cast<uint32_t>(lesser<uint64_t>(greater(row, word * 32) - word * 32, 32)));
     };
     const uint32_t in_range = below(end) & ~below(begin);
     return mask != nullptr && in_range != 0 ? in_range & load(mask + word) : in_range;

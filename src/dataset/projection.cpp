@@ -65,8 +65,9 @@ std::vector<Repeat> repeats_of(const Partition& partition, const SelectedRows& r
   const uint32_t last = rows.spans().back().file;
   std::string files = printable(file_name(listing, first));
   if (last != first) files += ", or a later file up to " + printable(file_name(listing, last));
-  throw LimitError(fmt::format("{}: a value of '{}' is beyond the range of {}, which other files use",
-                               files, printable(field.name), type_name(field)));
+  throw LimitError(
+      fmt::format("{}: a value of '{}' is beyond the range of {}, which other files use", files,
+                  printable(field.name), type_name(field)));
 }
 
 }  // namespace

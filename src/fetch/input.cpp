@@ -48,11 +48,13 @@ class FileInput final : public Input {
     if (S_ISDIR(status.st_mode)) fail(EISDIR);
     if (!S_ISREG(status.st_mode)) fail("not a regular file; read it into memory first");
     size_ = status.st_size;
+    version_ = {static_cast<int64_t>(status.st_ino), status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
   }
 
   [[nodiscard]] std::string name() const override { return name_; }
   [[nodiscard]] int64_t size() const override { return size_; }
   [[nodiscard]] const uint8_t* in_place(DeviceId /*device*/) const override { return nullptr; }
+  [[nodiscard]] Version version() const override { return version_; }
 
   void read(int64_t offset, std::span<uint8_t> target) const override {
     check_range(*this, offset, target.size());
@@ -75,6 +77,7 @@ class FileInput final : public Input {
   std::string name_;
   Descriptor file_;
   int64_t size_ = 0;
+  Version version_{};
 };
 
 class BufferInput : public Input {

@@ -1,6 +1,7 @@
 // An open source of bytes.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <span>
 #include <string>
@@ -12,6 +13,8 @@ namespace parquetry {
 
 class Input {
  public:
+  using Version = std::array<int64_t, 3>;
+
   virtual ~Input() = default;
 
   /// What errors call it: printable text.
@@ -21,6 +24,8 @@ class Input {
   virtual void read(int64_t offset, std::span<uint8_t> target) const = 0;
   /// The whole file, if `device` can read it where it lies; else null.
   [[nodiscard]] virtual const uint8_t* in_place(DeviceId device) const = 0;
+  /// Differs between two openings of a path if the file was replaced or written to.
+  [[nodiscard]] virtual Version version() const { return {}; }
 };
 
 /// A GPU buffer is read after the work that is queued on `stream`.

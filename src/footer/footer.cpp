@@ -16,8 +16,6 @@ constexpr std::string_view kMagic = "PAR1";
 constexpr std::string_view kEncryptedMagic = "PARE";
 /// The footer's length, and the magic.
 constexpr int64_t kTrailerSize = 4 + kMagicSize;
-/// The first read: it holds the footer of some 500 chunks, and costs little more than a small one.
-constexpr int64_t kTailSize = 64 << 10;
 
 [[noreturn]] void refuse_encrypted() {
   throw UnsupportedError("the file is encrypted, and parquetry doesn't decrypt");
@@ -51,13 +49,14 @@ int64_t footer_size(const Input& input, const uint8_t* end) {
 }
 
 /// The footer's bytes: in place if the host can read them there, else in `storage`.
-std::span<const uint8_t> load_footer(const Input& input, HostArray<uint8_t>& storage) {
+std::span<const uint8_t> load_footer(const Input& input, int64_t tail_size,
+                                     HostArray<uint8_t>& storage) {
   const int64_t file_size = input.size();
   if (file_size < kMagicSize + kTrailerSize) {
     throw CorruptFileError(fmt::format("not a Parquet file: it has only {} bytes", file_size));
   }
   const uint8_t* file = input.in_place(DeviceId{});
-  const int64_t held = file != nullptr ? file_size : lesser(file_size, kTailSize);
+  const int64_t held = file != nullptr ? file_size : lesser(file_size, tail_size);
   if (file == nullptr) {
     storage = HostArray<uint8_t>(held);
     input.read(file_size - held, {storage.data(), static_cast<size_t>(held)});
@@ -160,9 +159,9 @@ std::optional<std::string_view> Footer::value_of(std::string_view key) const {
   return std::nullopt;
 }
 
-Footer read_footer(const Input& input) {
+Footer read_footer(const Input& input, int64_t tail_size) {
   Footer footer;
-  const std::span<const uint8_t> bytes = load_footer(input, footer.storage);
+  const std::span<const uint8_t> bytes = load_footer(input, tail_size, footer.storage);
   footer.offset = input.size() - kTrailerSize - std::ssize(bytes);
   read_file_metadata(bytes, footer);
   check_row_groups(footer);

@@ -33,7 +33,11 @@ struct Footer {
   [[nodiscard]] std::optional<std::string_view> value_of(std::string_view key) const;
 };
 
-/// Throws CorruptFileError, UnsupportedError or LimitError, which don't name the file.
-Footer read_footer(const Input& input);
+/// It holds the footer of some 500 chunks, and costs little more than a small read.
+inline constexpr int64_t kTailSize = 64 << 10;
+
+/// The first read takes `tail_size` bytes from the end. Throws CorruptFileError, UnsupportedError
+/// or LimitError, which don't name the file.
+Footer read_footer(const Input& input, int64_t tail_size = kTailSize);
 
 }  // namespace parquetry

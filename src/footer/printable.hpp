@@ -10,4 +10,6 @@ namespace parquetry {
 /// UTF-8 become escapes: \n, \x1b, \u202e.
 std::string printable(std::string_view text);
 
+bool is_utf8(std::string_view text);
+
 }  // namespace parquetry

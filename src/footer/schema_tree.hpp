@@ -55,6 +55,8 @@ struct Annotation {
   /// For decimals.
   int32_t precision = 0;
   int32_t scale = 0;
+
+  bool operator==(const Annotation&) const = default;
 };
 
 /// Types and repetitions are as the file has them, valid or not.

@@ -19,16 +19,6 @@ namespace {
 
 enum class PathForm : uint8_t { kTopLevel, kShort, kWhole };
 
-/// Whether a node is a list's or a map's repeated group, or a list's item.
-bool is_scaffolding(const SchemaTree& tree, uint32_t index) {
-  const auto in_collection = [&](uint32_t node) {
-    const uint32_t parent = tree.nodes[node].parent;
-    return parent != 0 && is_collection(tree.nodes[parent]);
-  };
-  const uint32_t parent = tree.nodes[index].parent;
-  return in_collection(index) || (in_collection(parent) && wraps_item(tree, parent));
-}
-
 /// Calls visit(node, path) under `group`, and goes deeper where that gives true.
 template <class Visit>
 void walk_paths(const SchemaTree& tree, PathForm form, uint32_t group, std::string& path,
@@ -80,7 +70,8 @@ size_t edit_distance(std::string_view from, std::string_view to) {
   throw std::invalid_argument(message);
 }
 
-/// Ranks the nodes that the names stand for, and no others.
+}  // namespace
+
 std::vector<uint32_t> rank_named(const SchemaTree& tree, std::span<const std::string> names) {
   std::unordered_map<std::string_view, uint32_t> missing;
   std::unordered_set<std::string_view> prefixes;
@@ -109,8 +100,6 @@ std::vector<uint32_t> rank_named(const SchemaTree& tree, std::span<const std::st
   refuse_name(tree,
               *std::ranges::find_if(names, [&](auto& name) { return missing.contains(name); }));
 }
-
-}  // namespace
 
 std::vector<uint32_t> rank_nodes(const SchemaTree& tree, std::span<const std::string> names) {
   std::vector<uint32_t> ranks = rank_named(tree, names);

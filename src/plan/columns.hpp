@@ -14,4 +14,7 @@ namespace parquetry {
 /// up lists and maps, or a whole Parquet path. Throws std::invalid_argument if it is none of these.
 std::vector<uint32_t> rank_nodes(const SchemaTree& tree, std::span<const std::string> names);
 
+/// The same for only the nodes that the names stand for: none above or under them.
+std::vector<uint32_t> rank_named(const SchemaTree& tree, std::span<const std::string> names);
+
 }  // namespace parquetry

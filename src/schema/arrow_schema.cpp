@@ -14,6 +14,7 @@ namespace parquetry {
 namespace {
 
 constexpr std::string_view kWrittenSchemaKey = "ARROW:schema";
+constexpr std::string_view kSparkKey = "org.apache.spark.version";
 constexpr size_t kFieldsPerTask = 256;
 
 struct Child {
@@ -186,7 +187,7 @@ class FieldBuilder {
 };
 
 Int96Rule int96_rule(const Footer& footer, std::optional<TimeUnit> wanted) {
-  const bool by_spark = footer.value_of("org.apache.spark.version").has_value();
+  const bool by_spark = footer.value_of(kSparkKey).has_value();
   const TimeUnit unit = wanted.value_or(by_spark ? TimeUnit::kMicrosecond : TimeUnit::kNanosecond);
   return {unit, by_spark && unit == TimeUnit::kMicrosecond};
 }
@@ -200,6 +201,11 @@ KeyValues own_metadata(const Footer& footer) {
 }
 
 }  // namespace
+
+bool same_type_hints(const Footer& a, const Footer& b) {
+  return a.value_of(kWrittenSchemaKey) == b.value_of(kWrittenSchemaKey) &&
+         a.value_of(kSparkKey).has_value() == b.value_of(kSparkKey).has_value();
+}
 
 std::vector<uint32_t> wanted_columns(const SchemaTree& tree, std::span<const uint32_t> ranks) {
   std::vector<uint32_t> columns;

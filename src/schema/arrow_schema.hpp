@@ -21,6 +21,9 @@ inline constexpr uint32_t kUnwanted = ~0U;
 Schema to_arrow_schema(const Footer& footer, std::span<const uint32_t> ranks,
                        std::optional<TimeUnit> int96_unit);
 
+/// Whether two footers say the same about types outside their schemas.
+bool same_type_hints(const Footer& a, const Footer& b);
+
 /// The file's columns that become that schema's leaves, depth first.
 std::vector<uint32_t> wanted_columns(const SchemaTree& tree, std::span<const uint32_t> ranks);
 

@@ -35,6 +35,8 @@ struct LeafType {
   uint32_t width = 0;
   /// For INT96: the nanoseconds in the result's unit.
   uint32_t unit_nanoseconds = 1;
+
+  bool operator==(const LeafType&) const = default;
 };
 
 using KeyValues = std::vector<std::pair<std::string, std::string>>;
@@ -58,12 +60,16 @@ struct Field {
   uint8_t definition = 0;
   /// For Layout::kFixedList.
   uint32_t list_size = 0;
+  /// In a dataset: the same for the fields of all files that match. Siblings ascend by it.
+  uint32_t member = 0;
 
   HostVector<Field> children;
 
   /// For a field without children: its index among the file's columns.
   uint32_t column = 0;
   LeafType leaf;
+
+  bool operator==(const Field&) const = default;
 };
 
 struct Schema {

@@ -26,7 +26,7 @@ void keep_dictionary(Field& leaf) {
   if (leaf.layout != Layout::kString || std::ranges::any_of(leaf.metadata, is_name)) return;
   leaf.index_format = 'i';
   leaf.large = false;
-  leaf.format = leaf.format == "u" || leaf.format == "U" ? "u" : "z";
+  leaf.format = leaf.format == "u" || leaf.format == "U" ? 'u' : 'z';
 }
 
 void keep_dictionaries(const SchemaTree& tree, std::span<const std::string> names, Schema& schema) {

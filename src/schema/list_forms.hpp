@@ -34,4 +34,14 @@ inline bool is_map_entry(const SchemaTree& tree, uint32_t index) {
          tree.nodes[map].annotation.kind == Logical::kMap;
 }
 
+/// Whether a node is a list's or a map's repeated group, or a list's item.
+inline bool is_scaffolding(const SchemaTree& tree, uint32_t index) {
+  const auto in_collection = [&](uint32_t node) {
+    const uint32_t parent = tree.nodes[node].parent;
+    return parent != 0 && is_collection(tree.nodes[parent]);
+  };
+  const uint32_t parent = tree.nodes[index].parent;
+  return in_collection(index) || (in_collection(parent) && wraps_item(tree, parent));
+}
+
 }  // namespace parquetry

@@ -103,7 +103,9 @@ struct RunMoves {
     const Move move = moves[index];
     const uint64_t begin = (item - move.first_item) * move.per_item();
     const auto count = static_cast<uint32_t>(lesser<uint64_t>(move.per_item(), move.count - begin));
-    const auto each = [&](auto work) { lanes::spread(count, [&](uint32_t i) { work(begin + i); }); };
+    const auto each = [&](auto work) {
+      lanes::spread(count, [&](uint32_t i) { work(begin + i); });
+    };
     switch (move.kind) {
       case Move::kBytes:
         return copy_bytes(move, begin, count);
