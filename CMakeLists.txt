@@ -37,7 +37,8 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-
 find_package(fmt REQUIRED)
 find_package(TBB REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(codecs REQUIRED IMPORTED_TARGET libzstd liblz4 libdeflate libbrotlidec snappy)
+pkg_check_modules(codecs REQUIRED IMPORTED_TARGET libzstd liblz4 libdeflate libbrotlidec snappy
+    libxxhash)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 add_library(parquetry STATIC ${sources})

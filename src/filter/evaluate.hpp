@@ -21,8 +21,8 @@ class FilterEvaluator {
 
  private:
   const BoundFilter& filter_;
-  /// For each condition in turn: its keys' bytes, and where each key ends.
-  std::vector<std::pair<DeviceArray<uint8_t>, DeviceArray<uint64_t>>> keys_;
+  /// For each condition in turn: see KeyTest.
+  std::vector<DeviceArray<uint64_t>> keys_;
 };
 
 }  // namespace parquetry

@@ -1,9 +1,9 @@
-// A chunk's offset index.
+// A chunk's offset index and column index.
 #pragma once
 
 #include <vector>
 
-#include "footer/footer.hpp"
+#include "filter/chunk_notes.hpp"
 
 namespace parquetry {
 
@@ -21,5 +21,15 @@ struct PageLocation {
 /// group and the column but not the file.
 std::vector<PageLocation> read_offset_index(const Input& input, const Footer& footer, size_t group,
                                             uint32_t column);
+
+std::vector<PageLocation> read_offset_index(const ChunkNotes& chunk);
+
+struct IndexedPage {
+  int64_t first_row = 0;
+  Statistics statistics;
+};
+
+/// The pages of a chunk in no list. Empty unless it has both indexes.
+std::vector<IndexedPage> read_page_statistics(const ChunkNotes& chunk);
 
 }  // namespace parquetry

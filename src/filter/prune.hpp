@@ -24,9 +24,10 @@ class Pruner {
   /// and don't touch. Any thread may call it. Throws CorruptFileError, which doesn't name the file.
   [[nodiscard]] std::vector<RowRange> candidate_rows(size_t group) const;
 
-  struct Probe;
-
  private:
+  struct Probe;
+  class Group;
+
   const Input& input_;
   const Footer& footer_;
   /// As the filter's lists, without those that the constants rule out.

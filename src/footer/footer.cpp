@@ -121,6 +121,10 @@ void read_file_metadata(std::span<const uint8_t> bytes, Footer& footer) {
       case tag(6, Wire::kBinary):
         footer.created_by = reader.text();
         break;
+      case tag(7, Wire::kList):
+        footer.column_orders = reader.position();
+        reader.skip(field.type);
+        break;
       case tag(8, Wire::kStruct):
         refuse_encrypted();
       default:
@@ -164,6 +168,7 @@ Footer read_footer(const Input& input) {
   Footer footer;
   const std::span<const uint8_t> bytes = load_footer(input, footer.storage);
   footer.offset = input.size() - kTrailerSize - std::ssize(bytes);
+  footer.bytes = {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
   read_file_metadata(bytes, footer);
   check_row_groups(footer);
   // The footer is the slack after the last page. One that describes a chunk is never this short.

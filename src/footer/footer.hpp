@@ -29,6 +29,9 @@ struct Footer {
   std::vector<RowGroup> row_groups;
   std::vector<std::pair<std::string_view, std::string_view>> key_values;
   std::string_view created_by;
+  /// For filters, which parse more: all its bytes, and where its column orders start, or 0.
+  std::string_view bytes;
+  uint32_t column_orders = 0;
 
   /// The value of the first key of that name.
   [[nodiscard]] std::optional<std::string_view> value_of(std::string_view key) const;

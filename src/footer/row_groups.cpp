@@ -77,7 +77,7 @@ bool read_column_metadata(ThriftReader& reader, Chunk& chunk) {
 /// Flattened, with a reader of its own, so that the reader's position stays in a register.
 [[gnu::flatten]] Chunk read_chunk(ThriftReader& shared_reader) {
   ThriftReader reader = shared_reader;
-  Chunk chunk;
+  Chunk chunk{.position = reader.position()};
   bool described = false;
   bool encrypted = false;
   for (ThriftField field; reader.next(field);) {

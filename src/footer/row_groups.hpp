@@ -21,6 +21,8 @@ struct Chunk {
   uint32_t pages = 0;
   /// Bit e is set if Encoding e is listed. The last bit stands for all that are higher.
   uint32_t encodings = 0;
+  /// Where its ColumnChunk starts among the footer's bytes.
+  uint32_t position = 0;
   PhysicalType physical = PhysicalType::kBoolean;
   Codec codec = Codec::kUncompressed;
   /// Its pages are in another file.
