@@ -8,6 +8,7 @@
 #include "bench.hpp"
 #include "cat.hpp"
 #include "failure.hpp"
+#include "filter_text.hpp"
 #include "footer/printable.hpp"
 
 namespace parquetry::cli {
@@ -73,6 +74,9 @@ CLI::App* add_cat(CLI::App& app, CatOptions& options) {
       add_optional(command, "--row-groups", read.row_groups, "Row groups, in the order wanted"));
   command.add_option("--skip-rows", read.skip_rows, "Leave out this many rows first");
   add_optional(command, "-n,--num-rows", read.num_rows, "Print at most this many rows");
+  command.add_option_function<std::string>(
+      "--filter", [&read](const std::string& text) { read.filters = parse_filter(text); },
+      "Print only the rows that match: a >= 5 and b in ('x', 'y') or c is null");
   add_choice<TimeUnit>(command, "--int96-unit", read.int96_unit,
                        {{"s", TimeUnit::kSecond},
                         {"ms", TimeUnit::kMillisecond},

@@ -48,6 +48,7 @@ NB_MODULE(_core, module) {
   module.def("run_command", run_command);
   bind_sources(module);
   bind_table(module);
+  bind_filter(module);
   bind_read(module);
   bind_metadata(module);
 }

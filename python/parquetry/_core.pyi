@@ -20,6 +20,10 @@ class Source:
     @staticmethod
     def from_gpu_address(owner: object, address: int, size: int, producer: int, /) -> Source: ...
 
+class Condition:
+    @staticmethod
+    def of(column: str, comparison: int, values: list[Any], /) -> Condition: ...
+
 class Table:
     @property
     def num_rows(self) -> int: ...

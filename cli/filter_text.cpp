@@ -1,0 +1,216 @@
+#include "filter_text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <chrono>
+#include <cmath>
+#include <stdexcept>
+
+#include "footer/printable.hpp"
+
+namespace parquetry::cli {
+namespace {
+
+constexpr std::string_view kSpaces = " \t\r\n";
+constexpr std::string_view kWordEnds = " \t\r\n()[],'\"=!<>";
+constexpr std::string_view kDigits = "0123456789";
+
+/// Longer symbols come before their prefixes.
+constexpr std::pair<std::string_view, Comparison> kSymbols[] = {
+    {"==", Comparison::kEqual},       {"=", Comparison::kEqual},
+    {"!=", Comparison::kNotEqual},    {"<>", Comparison::kNotEqual},
+    {"<=", Comparison::kLessOrEqual}, {">=", Comparison::kGreaterOrEqual},
+    {"<", Comparison::kLess},         {">", Comparison::kGreater}};
+
+constexpr std::pair<std::string_view, TimeUnit> kUnits[] = {{"ns", TimeUnit::kNanosecond},
+                                                            {"us", TimeUnit::kMicrosecond},
+                                                            {"ms", TimeUnit::kMillisecond},
+                                                            {"s", TimeUnit::kSecond}};
+
+class FilterParser {
+ public:
+  explicit FilterParser(std::string_view text) : rest_(text) {}
+
+  Filter filter() {
+    Filter filter;
+    do {
+      filter.emplace_back();
+      do filter.back().push_back(condition());
+      while (take_word("and"));
+    } while (take_word("or"));
+    expect(rest_.empty(), "'and' or 'or'");
+    return filter;
+  }
+
+ private:
+  void expect(bool found, std::string_view wanted) const {
+    if (found) return;
+    throw std::invalid_argument(
+        fmt::format("--filter: expected {} at {}", wanted,
+                    rest_.empty() ? "the end" : fmt::format("\"{}\"", printable(rest_))));
+  }
+
+  std::string_view take_count(size_t count) {
+    const std::string_view taken = rest_.substr(0, count);
+    rest_.remove_prefix(taken.size());
+    return taken;
+  }
+
+  bool take(std::string_view text) {
+    return rest_.starts_with(text) && !take_count(text.size()).empty();
+  }
+
+  /// Passes over spaces, and gives the word after them without taking it.
+  std::string_view next_word() {
+    take_count(rest_.find_first_not_of(kSpaces));
+    return rest_.substr(0, rest_.find_first_of(kWordEnds));
+  }
+
+  bool take_symbol(std::string_view symbol) {
+    next_word();
+    return take(symbol);
+  }
+
+  bool take_word(std::string_view wanted) {
+    const std::string_view word = next_word();
+    const auto lower = [](unsigned char letter) { return std::tolower(letter); };
+    return std::ranges::equal(word, wanted, {}, lower) && take(word);
+  }
+
+  /// After the opening quote. Two quotes stand for one.
+  std::string quoted(std::string_view quote) {
+    std::string text;
+    while (true) {
+      text += take_count(rest_.find(quote));
+      expect(take(quote), "a closing quote");
+      if (!take(quote)) return text;
+      text += quote;
+    }
+  }
+
+  Condition condition() {
+    const bool is_quoted = take_symbol("\"");
+    expect(is_quoted || !next_word().empty(), "a column");
+    std::string column = is_quoted ? quoted("\"") : std::string(take_count(next_word().size()));
+    for (const auto& [symbol, comparison] : kSymbols) {
+      if (take_symbol(symbol)) return {std::move(column), comparison, {literal()}};
+    }
+    const bool is = take_word("is");
+    const bool negated = take_word("not");
+    if (is) {
+      expect(take_word("null") || take_word("none"), "null");
+      return {std::move(column), negated ? Comparison::kIsNotNull : Comparison::kIsNull};
+    }
+    expect(take_word("in"), "==, !=, <, <=, >, >=, in, not in or is");
+    return {std::move(column), negated ? Comparison::kNotIn : Comparison::kIn, literals()};
+  }
+
+  std::vector<Literal> literals() {
+    const bool square = take_symbol("[");
+    expect(square || take("("), "a list in brackets");
+    std::vector<Literal> values;
+    while (!take_symbol(square ? "]" : ")")) {
+      expect(values.empty() || take(","), "a comma or a closing bracket");
+      values.push_back(literal());
+    }
+    return values;
+  }
+
+  Literal literal() {
+    if (take_symbol("'")) return quoted("'");
+    if (take("x'")) return bytes();
+    if (take_word("null") || take_word("none")) return {};
+    if (take_word("true")) return true;
+    if (take_word("false")) return false;
+    if (take_word("nan")) return std::nan("");
+    if (take_word("inf")) return HUGE_VAL;
+    if (take_word("-inf")) return -HUGE_VAL;
+    const std::string_view word = next_word();
+    const size_t digits = word.find_first_not_of(kDigits);
+    if (digits == 2 && word[digits] == ':') return TimeOfDay{clock(), TimeUnit::kNanosecond};
+    if (digits == 4 && word[digits] == '-') return date_or_timestamp();
+    if (word.ends_with('s') && word.find_first_of(kDigits) <= 1) return duration();
+    expect(!word.empty() && word.find_first_not_of("0123456789+-.eE") == word.npos,
+           "a value (text goes in single quotes)");
+    return Decimal{std::string(take_count(word.size()))};
+  }
+
+  /// Takes exactly `count` digits, whose value is at most `most`.
+  int64_t number(size_t count, int64_t most, int base = 10) {
+    uint32_t value = 0;
+    const std::string_view digits = rest_.substr(0, count);
+    const char* end =
+        std::from_chars(digits.data(), digits.data() + digits.size(), value, base).ptr;
+    expect(end - digits.data() == static_cast<int64_t>(count) && value <= most,
+           base == 10 ? fmt::format("{} digits, up to {}", count, most) : "two hexadecimal digits");
+    take_count(count);
+    return value;
+  }
+
+  std::string bytes() {
+    std::string bytes;
+    while (!take("'")) bytes += static_cast<char>(number(2, 255, 16));
+    return bytes;
+  }
+
+  int64_t hours_and_minutes() {
+    const int64_t hours = number(2, 23);
+    expect(take(":"), "a colon");
+    return (hours * 60 + number(2, 59)) * 60;
+  }
+
+  /// In nanoseconds.
+  int64_t clock() {
+    int64_t time = hours_and_minutes();
+    if (take(":")) time += number(2, 59);
+    const bool has_fraction = take(".");
+    for (int place = 0; place < 9; ++place) {
+      const bool more = has_fraction && rest_.find_first_of(kDigits) == 0;
+      time = time * 10 + (more ? number(1, 9) : 0);
+    }
+    return time;
+  }
+
+  Literal date_or_timestamp() {
+    const std::chrono::year year(static_cast<int>(number(4, 9999)));
+    take("-");
+    const std::chrono::month month(number(2, 12));
+    expect(take("-"), "a day");
+    const std::chrono::year_month_day date(year, month, std::chrono::day(number(2, 31)));
+    expect(date.ok(), "a day that exists, ending");
+    const int64_t days = std::chrono::sys_days(date).time_since_epoch().count();
+    if (!take("T")) return Date{days};
+
+    constexpr int64_t kSecond = 1'000'000'000;
+    __int128_t count = __int128_t{days} * 86'400 * kSecond + clock();
+    const int64_t ahead = take("+") ? 1 : take("-") ? -1 : 0;
+    if (ahead != 0) count -= __int128_t{ahead} * hours_and_minutes() * kSecond;
+    const bool coarse = count % 1000 == 0;
+    if (coarse) count /= 1000;
+    expect(count == static_cast<int64_t>(count), "nanoseconds only from 1677 to 2262, ending");
+    return Timestamp{static_cast<int64_t>(count),
+                     coarse ? TimeUnit::kMicrosecond : TimeUnit::kNanosecond,
+                     ahead != 0 || take("Z")};
+  }
+
+  Duration duration() {
+    int64_t count = 0;
+    const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), count);
+    expect(error == std::errc{}, "a whole number of 64 bits");
+    take_count(end - rest_.data());
+    const auto* unit = std::ranges::find_if(kUnits, [&](auto known) { return take(known.first); });
+    expect(unit != std::end(kUnits), "s, ms, us or ns");
+    return {count, unit->second};
+  }
+
+  std::string_view rest_;
+};
+
+}  // namespace
+
+Filter parse_filter(std::string_view text) { return FilterParser(text).filter(); }
+
+}  // namespace parquetry::cli

@@ -1,0 +1,43 @@
+#include "parquetry/filter.hpp"
+
+#include <nanobind/stl/string.h>
+
+#include "binding.hpp"
+
+namespace parquetry::python {
+namespace {
+
+/// The package has reduced each literal to one of these types.
+Literal to_literal(nb::handle value) {
+  if (value.is_none()) return {};
+  if (nb::isinstance<nb::bool_>(value)) return nb::cast<bool>(value);
+  if (nb::isinstance<nb::int_>(value)) return nb::cast<int64_t>(value);
+  if (nb::isinstance<nb::float_>(value)) return nb::cast<double>(value);
+  if (nb::isinstance<nb::str>(value)) return Decimal{nb::cast<std::string>(value)};
+  if (nb::isinstance<nb::bytes>(value)) {
+    const auto bytes = nb::borrow<nb::bytes>(value);
+    return std::string(bytes.c_str(), bytes.size());
+  }
+  const auto kind = nb::cast<std::string>(value[0]);
+  const auto count = nb::cast<int64_t>(value[1]);
+  const auto unit = static_cast<TimeUnit>(nb::cast<uint8_t>(value[2]));
+  if (kind == "date") return Date{count};
+  if (kind == "time") return TimeOfDay{count, unit};
+  if (kind == "duration") return Duration{count, unit};
+  return Timestamp{count, unit, kind == "instant"};
+}
+
+Condition make_condition(std::string column, uint8_t comparison, const nb::list& values) {
+  Condition condition{std::move(column), static_cast<Comparison>(comparison)};
+  condition.values.reserve(values.size());
+  for (const nb::handle value : values) condition.values.push_back(to_literal(value));
+  return condition;
+}
+
+}  // namespace
+
+void bind_filter(nb::module_& module) {
+  nb::class_<Condition>(module, "Condition").def_static("of", make_condition);
+}
+
+}  // namespace parquetry::python
