@@ -23,6 +23,7 @@ void bind_options(nb::module_& module) {
       .def_rw("skip_rows", &ReadOptions::skip_rows)
       .def_rw("num_rows", &ReadOptions::num_rows)
       .def_rw("int96_unit", &ReadOptions::int96_unit)
+      .def_rw("filters", &ReadOptions::filters)
       .def_rw("file_column", &ReadOptions::file_column)
       .def_rw("position_column", &ReadOptions::position_column)
       .def_rw("read_dictionary", &ReadOptions::read_dictionary)

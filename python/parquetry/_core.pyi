@@ -72,6 +72,7 @@ class ReadOptions:
     skip_rows: int
     num_rows: int | None
     int96_unit: TimeUnit | None
+    filters: list[list[Condition]]
     file_column: str | None
     position_column: str | None
     read_dictionary: list[str]

@@ -25,10 +25,8 @@ _DAY_SECONDS = 86_400
 _EPOCH_DAY = dt.date(1970, 1, 1).toordinal()
 
 
-def parse_filters(filters: Filters | None) -> list[list[_core.Condition]]:
+def parse_filters(filters: Filters) -> list[list[_core.Condition]]:
     """Lists of conditions, of which a row must meet all in any one."""
-    if filters is None:
-        return []
     lists: Sequence[Any] = _items(filters)
     if isinstance(_items(lists[0])[0], str):
         lists = [lists]

@@ -6,6 +6,7 @@ import operator
 from typing import TYPE_CHECKING, Any, Literal
 
 from parquetry import _core
+from parquetry._filter import Filters, parse_filters
 from parquetry._source import open_source, stream_handle
 from parquetry._table import Table
 
@@ -19,6 +20,7 @@ def read(
     source: Source,
     columns: Iterable[str] | None = None,
     *,
+    filters: Filters | None = None,
     row_groups: Iterable[int] | None = None,
     skip_rows: int = 0,
     num_rows: int | None = None,
@@ -34,6 +36,8 @@ def read(
         source: A path, or a whole file in a contiguous buffer: bytes or any other host buffer, or
             a GPU array with DLPack or `__cuda_array_interface__`, which is read in place.
         columns: Names, in the order wanted; "a.b" gives struct a with only field b. Default: all.
+        filters: Only rows that match are read: [("a", ">", 5), ("b", "in", {"x", "y"})] must all
+            hold, and of a list of such lists, any one. The columns need not be among `columns`.
         row_groups: Indexes, in the order wanted. Default: all.
         skip_rows: How many of those row groups' rows to leave out first.
         num_rows: The most rows to read after them.
@@ -68,6 +72,8 @@ def _set_option(options: _core.ReadOptions, name: str, value: Any) -> None:
         setattr(options, name, list(value))
     elif name in {"skip_rows", "num_rows", "level_prepass"}:
         setattr(options, name, _int64(name, value))
+    elif name == "filters":
+        options.filters = parse_filters(value)
     elif name == "row_groups":
         options.row_groups = [_int64(name, index) for index in value]
     elif name == "int96_unit":
