@@ -1,5 +1,8 @@
 #include "cat.hpp"
 
+#include <deque>
+#include <functional>
+
 #include "column_text.hpp"
 #include "output.hpp"
 #include "parquetry/arrow_handle.hpp"
@@ -24,45 +27,89 @@ Record record_of(const ColumnText& table, int64_t row) {
   return record;
 }
 
-void print_table(const ColumnText& table, int64_t rows, size_t max_width) {
+/// A batch in host memory.
+struct Batch {
+  explicit Batch(const Table& table) : text(exported(table)) {}
+
+  [[nodiscard]] int64_t rows() const { return data->array.length; }
+
+  ArrowHandle<ArrowSchema> schema;
+  ArrowHandle<ArrowDeviceArray> data;
+  ColumnText text;
+
+ private:
+  ColumnText exported(const Table& table) {
+    table.to_cpu().export_table(schema.get(), data.get());
+    return {*schema, data->array};
+  }
+};
+
+/// Empty at the end.
+std::deque<Batch> next_batches(Scan& batches, int64_t least_rows) {
+  std::deque<Batch> taken;
+  while (least_rows > 0) {
+    const std::optional<Table> table = batches.next();
+    if (!table) break;
+    least_rows -= taken.emplace_back(*table).rows();
+  }
+  return taken;
+}
+
+void for_each_record(const std::deque<Batch>& batches,
+                     const std::function<void(const Record&)>& work) {
+  for (const Batch& batch : batches) {
+    for (int64_t row = 0; row < batch.rows(); ++row) work(record_of(batch.text, row));
+  }
+}
+
+void print_table(Scan& batches, size_t max_width) {
+  constexpr int64_t kAlignedRows = 100'000;
+  std::deque<Batch> taken = next_batches(batches, kAlignedRows);
+  const Record names = names_of(taken.front().text);
   std::vector<AlignedColumn> columns;
-  for (const ColumnText& column : table.children()) {
+  for (const ColumnText& column : taken.front().text.children()) {
     columns.push_back({.to_right = column.is_numeric()});
   }
   AlignedWriter writer(std::move(columns), max_width);
-  // Two passes, so that the text of a large table is never all in memory.
-  writer.make_room(names_of(table));
-  for (int64_t row = 0; row < rows; ++row) writer.make_room(record_of(table, row));
-  writer.write(names_of(table));
-  writer.write_rule();
-  for (int64_t row = 0; row < rows; ++row) writer.write(record_of(table, row));
+  writer.make_room(names);
+  for (bool first = true; !taken.empty(); taken = next_batches(batches, kAlignedRows)) {
+    // Two passes, so that their text is never all in memory.
+    for_each_record(taken, [&](const Record& record) { writer.make_room(record); });
+    if (std::exchange(first, false)) {
+      writer.write(names);
+      writer.write_rule();
+    }
+    for_each_record(taken, [&](const Record& record) { writer.write(record); });
+  }
 }
 
-void print_csv(const ColumnText& table, int64_t rows) {
-  write_csv(names_of(table));
-  for (int64_t row = 0; row < rows; ++row) write_csv(record_of(table, row));
+void print_csv(Scan& batches) {
+  std::deque<Batch> taken = next_batches(batches, 1);
+  write_csv(names_of(taken.front().text));
+  for (; !taken.empty(); taken = next_batches(batches, 1)) for_each_record(taken, write_csv);
 }
 
-void print_json_lines(const ColumnText& table, int64_t rows) {
+void print_json_lines(Scan& batches) {
   std::string line;
-  for (int64_t row = 0; row < rows; ++row) {
-    line.clear();
-    table.append_json(line, row);
-    write_line(line);
+  while (const std::optional<Table> table = batches.next()) {
+    const Batch batch(*table);
+    for (int64_t row = 0; row < batch.rows(); ++row) {
+      line.clear();
+      batch.text.append_json(line, row);
+      write_line(line);
+    }
   }
 }
 
 }  // namespace
 
 void cat(const CatOptions& options) {
-  ArrowHandle<ArrowSchema> schema;
-  ArrowHandle<ArrowDeviceArray> data;
-  read(options.file, options.read).to_cpu().export_table(schema.get(), data.get());
-  const ColumnText table(*schema, data->array);
-  const int64_t rows = data->array.length;
-  if (options.format == Format::kTable) print_table(table, rows, options.max_width);
-  if (options.format == Format::kJsonLines) print_json_lines(table, rows);
-  if (options.format == Format::kCsv) print_csv(table, rows);
+  constexpr int64_t kBatchBytes = 64 << 20;
+  Scan batches = scan(options.file, options.read,
+                      {.batch_bytes = kBatchBytes, .memory_limit = options.memory_limit});
+  if (options.format == Format::kTable) print_table(batches, options.max_width);
+  if (options.format == Format::kJsonLines) print_json_lines(batches);
+  if (options.format == Format::kCsv) print_csv(batches);
   flush_output();
 }
 

@@ -13,6 +13,7 @@ enum class Format : std::uint8_t { kTable, kJsonLines, kCsv };
 struct CatOptions {
   std::string file;
   ReadOptions read;
+  std::optional<std::int64_t> memory_limit;
   Format format = Format::kTable;
   int max_width = 60;
 };

@@ -83,6 +83,12 @@ CLI::App* add_cat(CLI::App& app, CatOptions& options) {
                         {"us", TimeUnit::kMicrosecond},
                         {"ns", TimeUnit::kNanosecond}},
                        "The unit of INT96 timestamps");
+  add_optional(command, "--file-column", read.file_column, "Add a column with each row's file");
+  add_optional(command, "--position-column", read.position_column,
+               "Add a column with each row's position in its file");
+  add_optional(command, "--memory-limit", options.memory_limit,
+               "The most bytes to hold on the device, such as 512MiB")
+      ->transform(CLI::AsSizeValue(true));
   command.add_option("--max-width", options.max_width, "Cut a table's cells to this; 0: never")
       ->check(at_least(0))
       ->capture_default_str();

@@ -24,6 +24,8 @@ class Scan {
  public:
   class State;
 
+  /// It has no batch.
+  Scan();
   explicit Scan(std::unique_ptr<State> state);
   Scan(Scan&&) noexcept;
   Scan& operator=(Scan&&) noexcept;

@@ -15,6 +15,22 @@ Table read_table(const HeldSource& held, const ReadOptions& options) {
   return without_gil([&] { return read(held.source, options); });
 }
 
+Scan start_scan(const HeldSource& held, const ReadOptions& options,
+                std::optional<int64_t> batch_rows, std::optional<int64_t> batch_bytes,
+                std::optional<int64_t> memory_limit) {
+  return without_gil(
+      [&] { return scan(held.source, options, {batch_rows, batch_bytes, memory_limit}); });
+}
+
+void bind_scan(nb::module_& module) {
+  using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+  nb::class_<Scan>(module, "Scan")
+      .def("next", &Scan::next, WithoutGil())
+      .def("close", [](Scan& scan) { scan = Scan(); }, WithoutGil());
+  module.def("scan", start_scan, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(),
+             nb::arg().none(), nb::keep_alive<0, 1>(), nb::keep_alive<0, 2>());
+}
+
 void bind_options(nb::module_& module) {
   nb::class_<ReadOptions>(module, "ReadOptions")
       .def(nb::init<>())
@@ -68,6 +84,7 @@ void bind_read(nb::module_& module) {
       .def_ro("pages_by_page", &ReadProfile::pages_by_page);
 
   bind_options(module);
+  bind_scan(module);
   module.def("read", read_table);
   module.def("release_unused_memory", release_unused_memory,
              nb::call_guard<nb::gil_scoped_release>());

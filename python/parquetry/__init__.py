@@ -11,7 +11,7 @@ from parquetry._errors import (
     UnsupportedError,
 )
 from parquetry._metadata import ChunkMetadata, ColumnMetadata, Metadata, RowGroupMetadata, metadata
-from parquetry._read import read, release_unused_memory
+from parquetry._read import read, release_unused_memory, scan
 from parquetry._table import Column, Table
 
 __version__: str = _core.version
@@ -33,6 +33,7 @@ __all__ = [
     "metadata",
     "read",
     "release_unused_memory",
+    "scan",
 ]
 
 # Tracebacks, reprs and pickles then show the public names.

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import inspect
 import operator
 from typing import TYPE_CHECKING, Any, Literal
 
 from parquetry import _core
 from parquetry._filter import Filters, parse_filters
+from parquetry._mask import pack_mask
 from parquetry._source import open_source, stream_handle
 from parquetry._table import Table
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Generator, Iterable
 
     from parquetry._source import Source
 
@@ -24,6 +26,9 @@ def read(
     row_groups: Iterable[int] | None = None,
     skip_rows: int = 0,
     num_rows: int | None = None,
+    row_mask: Iterable[bool] | None = None,
+    file_column: str | None = None,
+    position_column: str | None = None,
     int96_unit: Literal["s", "ms", "us", "ns"] | None = None,
     device: str = "auto",
     stream: object = None,
@@ -41,6 +46,10 @@ def read(
         row_groups: Indexes, in the order wanted. Default: all.
         skip_rows: How many of those row groups' rows to leave out first.
         num_rows: The most rows to read after them.
+        row_mask: A bool for each row of those row groups, skipped or not: only rows with True are
+            read. A pyarrow or NumPy array, or any iterable.
+        file_column: The name of a column to add, with each row's file.
+        position_column: The name of a column to add, with each row's position in its file.
         int96_unit: The unit of INT96 timestamps. Default: "us" in Spark's files, else "ns".
         device: "cpu", "cuda", "cuda:1", or "auto", which takes a GPU where one works.
         stream: The CUDA stream to work on: a PyTorch or CuPy stream, or a `cudaStream_t` as an
@@ -52,6 +61,45 @@ def read(
         ValueError: An argument makes no sense, or names a column or row group that isn't there.
     """
     return Table(_core.read(*_request(**locals())))
+
+
+def scan(
+    source: Source,
+    columns: Iterable[str] | None = None,
+    *,
+    batch_rows: int | None = None,
+    batch_bytes: int | None = None,
+    memory_limit: int | None = None,
+    **options: Any,
+) -> Generator[Table, None, None]:
+    """Read in batches of one schema. The next is made while the caller works on this one.
+
+    No batch is empty, except the only one of a scan that has no rows.
+
+    Args:
+        source: As for `read`. A buffer must stay unchanged until the scan ends.
+        columns: As for `read`.
+        batch_rows: The most rows in a batch.
+        batch_bytes: The most bytes in a batch of more than one row, its dictionaries aside.
+        memory_limit: The most bytes that the scan holds on the device, without the batches that it
+            has handed over. Default: half of what is free.
+        options: The other arguments of `read`.
+
+    Raises:
+        ParquetError: At once for a footer, and else at the batch that it belongs to.
+    """
+    inspect.signature(read).bind(source, columns, **options)
+    limits = {"batch_rows": batch_rows, "batch_bytes": batch_bytes, "memory_limit": memory_limit}
+    checked = [None if limit is None else _int64(name, limit) for name, limit in limits.items()]
+    return _batches(_core.scan(*_request(source, columns=columns, **options), *checked))
+
+
+def _batches(running: _core.Scan) -> Generator[Table, None, None]:
+    try:
+        # No variable here holds a batch, so one that the caller drops is freed at once.
+        yield from map(Table, iter(running.next, None))
+    finally:
+        running.close()
 
 
 def _request(source: Source, **given: Any) -> tuple[_core.Source, _core.ReadOptions]:
@@ -78,6 +126,8 @@ def _set_option(options: _core.ReadOptions, name: str, value: Any) -> None:
         options.row_groups = [_int64(name, index) for index in value]
     elif name == "int96_unit":
         options.int96_unit = _time_unit(value)
+    elif name == "row_mask":
+        options.set_row_mask(*pack_mask(value))
     elif name == "device":
         options.device = str(value)  # so that a torch.device will do
     elif name == "_profile":

@@ -63,6 +63,12 @@ class Device {
   /// Uninitialised memory, aligned to 64 bytes or more; never null. It may be dropped while
   /// queued work still uses it, and it may outlive the Device. Throws LimitError.
   virtual Memory allocate(size_t bytes) = 0;
+  /// From now on, what it holds together with `held` bytes that lie elsewhere stays within `limit`.
+  virtual void limit_memory(size_t limit, size_t held) = 0;
+  /// Throws LimitError if this many more bytes would pass that limit.
+  virtual void require_room(size_t bytes) = 0;
+  /// The most that it has held at once, with the bytes elsewhere.
+  [[nodiscard]] virtual size_t peak_bytes() const = 0;
 
   /// A second queue, whose work may run beside this one's; null if there is none to spare. It takes
   /// its memory from this Device, and must end before it.

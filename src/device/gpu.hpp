@@ -19,6 +19,12 @@ DeviceId gpu_holding(const void* address);
 void copy_from_gpu(DeviceId gpu, std::optional<Stream> after, const uint8_t* source,
                    std::span<uint8_t> target);
 
+size_t free_gpu_memory(DeviceId gpu);
+
+/// A stream that doesn't wait for the default one; null if all are lent. It lasts as long as the
+/// process, since a caller's allocator may remember it.
+std::shared_ptr<CUstream_st> borrow_stream(DeviceId gpu);
+
 /// Does nothing where no GPU was used.
 void release_unused_gpu_memory();
 

@@ -178,6 +178,21 @@ DeviceId gpu_holding(const void* address) {
   return {attributes.device};
 }
 
+size_t free_gpu_memory(DeviceId gpu) {
+  const CurrentGpu current(gpu.ordinal);
+  size_t free = 0;
+  size_t total = 0;
+  check_cuda(cudaMemGetInfo(&free, &total));
+  return free;
+}
+
+std::shared_ptr<CUstream_st> borrow_stream(DeviceId gpu) {
+  const CurrentGpu current(gpu.ordinal);
+  const std::shared_ptr<LastingStream> loan = gpu_state(gpu.ordinal).streams.try_borrow();
+  if (loan == nullptr) return nullptr;
+  return {loan, loan->get()};
+}
+
 void release_unused_gpu_memory() {
   Gpus* gpus = Gpus::started;
   if (gpus == nullptr || Gpus::forked) return;

@@ -97,6 +97,7 @@ struct GpuState {
   Stock<LargeStaging> large_staging{2};
   Stock<Ring> rings{4};
   Stock<PinnedSlot> downloads{16};
+  Stock<LastingStream> streams{64};
 };
 
 /// With no ordinal: that of the calling thread's current GPU.

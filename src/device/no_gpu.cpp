@@ -25,6 +25,10 @@ void copy_from_gpu(DeviceId /*gpu*/, std::optional<Stream> /*after*/, const uint
   refuse();
 }
 
+size_t free_gpu_memory(DeviceId /*gpu*/) { refuse(); }
+
+std::shared_ptr<CUstream_st> borrow_stream(DeviceId /*gpu*/) { refuse(); }
+
 void release_unused_gpu_memory() {}
 
 }  // namespace parquetry

@@ -1,19 +1,37 @@
 #include "device/profiled_device.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <chrono>
+
+#include "parquetry/error.hpp"
 
 namespace parquetry {
 
 ProfiledDevice::ProfiledDevice(DeviceId id, const ReadOptions& options,
                                std::shared_ptr<Account> account)
-    : Device(id, options.stream), account_(std::move(account)), profile_(options.profile) {
-  if (profile_ == nullptr) return;
-  profile_->peak_bytes = 0;
-  profile_->stages.clear();
+    : Device(id, options.stream), account_(std::move(account)), profile_(options.profile) {}
+
+void ProfiledDevice::limit_memory(size_t limit, size_t held) {
+  limit_ = limit;
+  held_elsewhere_ = held;
+}
+
+void ProfiledDevice::require_room(size_t bytes) {
+  if (limit_ == SIZE_MAX) return;
+  const auto needed = [&] {
+    return held_elsewhere_ + account_->bytes_in_use() +
+           round_up(std::clamp<size_t>(bytes, 1, INT64_MAX), Pool::kAlignment);
+  };
+  if (needed() > limit_) wait();  // frees the scratch that queued work was holding
+  if (needed() <= limit_) return;
+  throw LimitError(fmt::format("it needs at least {} bytes on {}, and memory_limit is {}", needed(),
+                               id().name(), limit_));
 }
 
 Memory ProfiledDevice::allocate(size_t bytes) {
+  require_room(bytes);
   Memory memory = account_->allocate(bytes);
   if (memory == nullptr && id().is_gpu()) {
     wait();  // frees the scratch that queued work was holding
@@ -21,8 +39,9 @@ Memory ProfiledDevice::allocate(size_t bytes) {
   }
   const size_t held = account_->bytes_in_use();
   if (memory == nullptr) throw_out_of_memory(id(), bytes, held);
+  peak_ = std::max(peak_, held + held_elsewhere_);
   if (profile_ != nullptr) {
-    profile_->peak_bytes = std::max(profile_->peak_bytes, static_cast<int64_t>(held));
+    profile_->peak_bytes = std::max(profile_->peak_bytes, static_cast<int64_t>(peak_));
   }
   return memory;
 }

@@ -11,6 +11,9 @@ class ProfiledDevice : public Device {
   ~ProfiledDevice() override { account_->close(); }
 
   Memory allocate(size_t bytes) final;
+  void limit_memory(size_t limit, size_t held) final;
+  void require_room(size_t bytes) final;
+  [[nodiscard]] size_t peak_bytes() const final { return peak_; }
   void step(const char* name, const std::function<void()>& work) override;
 
  protected:
@@ -21,6 +24,9 @@ class ProfiledDevice : public Device {
  private:
   std::shared_ptr<Account> account_;
   ReadProfile* profile_;
+  size_t limit_ = SIZE_MAX;
+  size_t held_elsewhere_ = 0;
+  size_t peak_ = 0;
   /// The milliseconds that the finished steps have been charged, all together.
   double charged_ = 0;
 };

@@ -28,6 +28,7 @@ class Fetch {
   [[nodiscard]] const uint8_t* start(size_t chunk) const;
   /// Whether the input is read where it lies.
   [[nodiscard]] bool in_place() const { return memory_ == nullptr; }
+  [[nodiscard]] const Memory& memory() const { return memory_; }
 
   /// Work queued on the device after this call sees the bytes.
   void run(const FetchWatch& watch = {}) const;

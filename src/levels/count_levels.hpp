@@ -107,7 +107,7 @@ struct CheckListEdges {
   PQ_INLINE void operator()(uint32_t item) const {
     const Tile tile = Tile::of_work(wave, item);
     const Page& page = tile.page;
-    if (page.repetition_planes == 0) return;
+    if (page.repetition_planes == 0 || (page.joins_unseen_page && tile.index == 0)) return;
     const uint32_t earlier_tiles = tile.id() - page.chunk_first_tile;
     const uint32_t open = earlier_tiles == 0 ? 0 : wave.list_edges[tile.id() - 1].last_open_lists;
     if (wave.list_edges[tile.id()].first_repetition > open) {

@@ -100,8 +100,7 @@ class TileLevels {
     const Wave& wave = tile_.wave;
     const uint64_t* rows = wave.all_tallies + tile_.tally_index(0);
     const uint64_t in_chunk = load(rows) - load(rows - (tile_.id() - tile_.page.chunk_first_tile));
-    const int64_t first_row =
-        wave.chunks[tile_.page.chunk].first_row + static_cast<int64_t>(in_chunk);
+    const int64_t first_row = tile_.page.first_row + static_cast<int64_t>(in_chunk);
     const LaneWords starts = tallied(0);
     LaneWords earlier;
     rank_words(starts, earlier);

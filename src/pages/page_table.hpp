@@ -42,6 +42,10 @@ PageTable find_pages(Device& device, const WaveChunks& source, const RowSelectio
 /// For each page of a table: its decompressed bytes, or null.
 using PageBodies = HostVector<const uint8_t*>;
 
+/// Checks those of the wanted `pages` that have a checksum.
+void verify_bodies(Device& device, const WaveChunks& source, std::span<const StoredPage> pages,
+                   FaultSink faults);
+
 /// Decompresses those of the wanted `pages`, the host's copy of the table, that have no body yet.
 void decompress_bodies(Device& device, const Input& input, const WaveChunks& source,
                        std::span<const StoredPage> pages, PageTable& table, PageBodies& bodies,

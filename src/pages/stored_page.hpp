@@ -20,17 +20,22 @@ struct WaveChunk {
   /// Each entry is a row, so a page's rows are known from the headers.
   bool flat = true;
   bool compressed = false;
+  /// The wave has only some of its pages. `rows` is then the rows that start in those.
+  bool in_pieces = false;
 };
 
 struct StoredPage {
   /// Of the body, in its chunk.
   uint64_t position = 0;
-  /// The entries of its chunk's earlier pages.
+  /// The entries of its chunk's earlier pages. For a list in pieces: the rows that start in those
+  /// of them that the wave doesn't have.
   uint64_t first_entry = 0;
   uint32_t chunk = 0;
   PageHeader header;
   /// False for a page that the read doesn't need, and for the table's spare places.
   bool wanted = false;
+  /// It may go on with a row that starts in a page that the wave doesn't have.
+  bool joins_unseen_page = false;
 };
 
 /// The rows that a wave gives.

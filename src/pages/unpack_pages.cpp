@@ -93,6 +93,8 @@ class CompressedList {
   std::vector<Sums> before_;
 };
 
+}  // namespace
+
 void verify_bodies(Device& device, const WaveChunks& source, std::span<const StoredPage> pages,
                    FaultSink faults) {
   HostVector<ChecksummedPage> checksummed;
@@ -103,8 +105,6 @@ void verify_bodies(Device& device, const WaveChunks& source, std::span<const Sto
   }
   verify_checksums(device, checksummed, faults);
 }
-
-}  // namespace
 
 void decompress_bodies(Device& device, const Input& input, const WaveChunks& source,
                        std::span<const StoredPage> pages, PageTable& table, PageBodies& bodies,

@@ -18,35 +18,16 @@ namespace {
 /// More than any dictionary page's header takes.
 constexpr int64_t kDictionaryHeaderRoom = 100;
 
-std::vector<PlannedGroup> chosen_groups(const Footer& footer, const ReadOptions& options) {
-  const int64_t in_file = std::ssize(footer.row_groups);
-  std::vector<PlannedGroup> groups(options.row_groups ? options.row_groups->size() : in_file);
-  for (int64_t i = 0; i < std::ssize(groups); ++i) {
-    const int64_t index = options.row_groups ? (*options.row_groups)[i] : i;
-    if (index < 0 || index >= in_file) {
-      throw std::invalid_argument(
-          fmt::format("there is no row group {}: the file has {}", index, in_file));
-    }
-    groups[i] = {index, footer.row_groups[index].rows};
-  }
-  return groups;
-}
-
 void plan_rows(const Footer& footer, const ReadOptions& options, Plan& plan) {
-  int64_t to_skip = options.skip_rows;
-  int64_t to_read = options.num_rows.value_or(INT64_MAX);
-  if (to_skip < 0) throw std::invalid_argument(fmt::format("skip_rows is negative: {}", to_skip));
-  if (to_read < 0) throw std::invalid_argument(fmt::format("num_rows is negative: {}", to_read));
-  const std::vector<PlannedGroup> chosen = chosen_groups(footer, options);
+  RowBudget budget(options);
+  const std::vector<int64_t> chosen = chosen_groups(std::ssize(footer.row_groups), options, false);
   plan.groups.reserve(chosen.size());
-  for (const PlannedGroup& group : chosen) {
-    const int64_t skipped = lesser(to_skip, group.rows);
-    const int64_t taken = lesser(to_read, group.rows - skipped);
-    to_skip -= skipped;
-    to_read -= taken;
+  for (const int64_t index : chosen) {
+    const int64_t rows = footer.row_groups[index].rows;
+    const auto [skipped, taken] = budget.take(rows);
     if (taken == 0) continue;
     if (plan.groups.empty()) plan.first_row = skipped;
-    plan.groups.push_back(group);
+    plan.groups.push_back({index, rows});
     plan.rows += taken;
   }
 }
@@ -64,6 +45,10 @@ bool omits_dictionary_header(std::string_view created_by) {
     if (at != end) ++at;
   }
   return version < std::array{1, 2, 9};
+}
+
+int64_t spare_bytes(const Footer& footer) {
+  return omits_dictionary_header(footer.created_by) ? kDictionaryHeaderRoom : 0;
 }
 
 /// One column in one row group.
@@ -129,7 +114,7 @@ class ChunkPlanner {
 void plan_chunks(const Footer& footer, Plan& plan) {
   const std::vector<uint32_t>& columns = plan.columns;
   if (columns.empty()) return;
-  const int64_t spare = omits_dictionary_header(footer.created_by) ? kDictionaryHeaderRoom : 0;
+  const int64_t spare = spare_bytes(footer);
   const size_t groups = plan.groups.size();
   plan.chunks.resize(columns.size() * groups);
   in_blocks(groups, divide_up(kChunksPerTask, columns.size()), [&](size_t begin, size_t end) {
@@ -143,6 +128,36 @@ void plan_chunks(const Footer& footer, Plan& plan) {
 }
 
 }  // namespace
+
+std::vector<int64_t> chosen_groups(int64_t count, const ReadOptions& options, bool many_files) {
+  std::vector<int64_t> groups(options.row_groups ? options.row_groups->size() : count);
+  for (int64_t i = 0; i < std::ssize(groups); ++i) {
+    groups[i] = options.row_groups ? (*options.row_groups)[i] : i;
+    if (groups[i] < 0 || groups[i] >= count) {
+      throw std::invalid_argument(fmt::format("there is no row group {}: the {} {}", groups[i],
+                                              many_files ? "files have" : "file has", count));
+    }
+  }
+  return groups;
+}
+
+RowBudget::RowBudget(const ReadOptions& options)
+    : to_skip_(options.skip_rows), to_read_(options.num_rows.value_or(INT64_MAX)) {
+  if (to_skip_ < 0) throw std::invalid_argument(fmt::format("skip_rows is negative: {}", to_skip_));
+  if (to_read_ < 0) throw std::invalid_argument(fmt::format("num_rows is negative: {}", to_read_));
+}
+
+RowBudget::Share RowBudget::take(int64_t rows) {
+  const int64_t skipped = lesser(to_skip_, rows);
+  const int64_t taken = lesser(to_read_, rows - skipped);
+  to_skip_ -= skipped;
+  to_read_ -= taken;
+  return {skipped, taken};
+}
+
+ChunkRange plan_chunk(const Footer& footer, const PlannedGroup& group, uint32_t column) {
+  return ChunkPlanner(footer, group, column).range(spare_bytes(footer));
+}
 
 Plan plan_read(const Footer& footer, const ReadOptions& options) {
   Plan plan;

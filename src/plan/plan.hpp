@@ -44,6 +44,29 @@ struct Plan {
   int64_t rows = 0;
 };
 
+/// The indexes of options.row_groups, or all, of `count` row groups.
+std::vector<int64_t> chosen_groups(int64_t count, const ReadOptions& options, bool many_files);
+
+/// Deals skip_rows and num_rows out to one row group after another.
+class RowBudget {
+ public:
+  struct Share {
+    int64_t skipped;
+    int64_t taken;
+  };
+
+  explicit RowBudget(const ReadOptions& options);
+  Share take(int64_t rows);
+
+ private:
+  int64_t to_skip_;
+  int64_t to_read_;
+};
+
+/// Its errors don't name the file.
+ChunkRange plan_chunk(const Footer& footer, const PlannedGroup& group, uint32_t column);
+
+/// For one file's range of rows.
 Plan plan_read(const Footer& footer, const ReadOptions& options);
 
 }  // namespace parquetry

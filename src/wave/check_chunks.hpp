@@ -37,7 +37,11 @@ struct CheckChunks {
         return Fault::kFixedListSize;
       if (shape.never_null && own != above) return Fault::kNullKey;
     }
-    return Fault::kNone;
+    // A wrong offset index may put a list's rows in the wrong places.
+    const bool misplaced =
+        wave.chunks[chunk].in_pieces && chunk >= tiling.chunks_per_leaf &&
+        tally(wave.tallies, chunk, 0) != tally(wave.tallies, chunk - tiling.chunks_per_leaf, 0);
+    return misplaced ? Fault::kRowCount : Fault::kNone;
   }
 
   [[nodiscard]] PQ_INLINE uint64_t tally(const uint64_t* sums, uint32_t chunk,

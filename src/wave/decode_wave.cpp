@@ -52,17 +52,35 @@ class WaveDecoder {
     report_.check();
     if (counters.size() != 0) {
       const std::vector<uint64_t> pages = counters.download(run_.device);
-      std::copy_n(pages.begin(), kFamilies, request_.profile->pages_by_prepass.begin());
-      std::copy_n(pages.begin() + kFamilies, kFamilies, request_.profile->pages_by_page.begin());
+      for (uint32_t family = 0; family < kFamilies; ++family) {
+        request_.profile->pages_by_prepass[family] += static_cast<int64_t>(pages[family]);
+        request_.profile->pages_by_page[family] += static_cast<int64_t>(pages[kFamilies + family]);
+      }
     }
     return std::move(results).finish();
   }
 
- private:
-  /// Everything up to the sizes of the results.
-  HostVector<uint64_t> measure() {
-    Wave& wave = run_.wave;
+  std::vector<uint64_t> count_rows() && {
+    const Wave& wave = run_.wave;
     DemandTable demands(run_.device, Demands::kRows, wave.page_count);
+    tally_levels(demands);
+    report_.check();
+    std::vector<Page> pages(wave.page_count);
+    std::vector<uint64_t> sums(demands.total(Demands::kTallies, Demands::kPlanes) + 1);
+    run_.device.download(pages.data(), wave.pages, std::span(pages).size_bytes());
+    run_.device.download(sums.data(), wave.all_tallies, std::span(sums).size_bytes());
+    std::vector<uint64_t> rows;
+    rows.reserve(pages.size());
+    for (const Page& page : pages) {
+      const uint64_t first = page.first_tally + (page.first_tile - page.leaf_first_tile);
+      rows.push_back(sums[first + page.tiles()] - sums[first]);
+    }
+    return rows;
+  }
+
+ private:
+  Tiling tally_levels(DemandTable& demands) {
+    Wave& wave = run_.wave;
     const Tiling tiling{demands.cells(), request_.pages.first_pages.data(),
                         static_cast<uint32_t>(request_.pages.chunks.size() / wave.leaf_count)};
     open_pages(demands);
@@ -70,9 +88,18 @@ class WaveDecoder {
     launch(run_.device, ListTiles{wave, tiling}, wave.page_count);
     index_streams(wave.streams, stream_roles(), demands);
     if (run_.lists.any(Decoder::kDeltaPrefixes)) index_suffixes();
-    const Leaves& leaves = request_.leaves;
     planes_ = demands.total(Demands::kPlanes, Demands::kPlanes + 1);
-    count_levels(run_, leaves, demands.total(Demands::kTallies, Demands::kPlanes), planes_);
+    count_levels(run_, request_.leaves, demands.total(Demands::kTallies, Demands::kPlanes),
+                 planes_);
+    return tiling;
+  }
+
+  /// Everything up to the sizes of the results.
+  HostVector<uint64_t> measure() {
+    const Wave& wave = run_.wave;
+    const Leaves& leaves = request_.leaves;
+    DemandTable demands(run_.device, Demands::kRows, wave.page_count);
+    const Tiling tiling = tally_levels(demands);
     if (leaves.any_lists || leaves.any_shared_levels) {
       launch(run_.device, CheckChunks{wave, tiling}, request_.pages.chunks.size());
     }
@@ -152,6 +179,11 @@ size_t report_size(const Leaves& leaves) {
 HostVector<Array> decode_wave(Device& device, const WaveRequest& request, const Report& report) {
   if (request.leaves.leaves.empty()) return {};
   return WaveDecoder(device, request, report).decode();
+}
+
+std::vector<uint64_t> count_page_rows(Device& device, const WaveRequest& request,
+                                      const Report& report) {
+  return WaveDecoder(device, request, report).count_rows();
 }
 
 }  // namespace parquetry

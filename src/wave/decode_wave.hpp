@@ -28,4 +28,8 @@ size_t report_size(const Leaves& leaves);
 /// One array for each of the schema's fields; work on them may still be queued. Throws PageFault.
 HostVector<Array> decode_wave(Device& device, const WaveRequest& request, const Report& report);
 
+/// For a wave of data pages: the rows that start in each. Throws PageFault.
+std::vector<uint64_t> count_page_rows(Device& device, const WaveRequest& request,
+                                      const Report& report);
+
 }  // namespace parquetry

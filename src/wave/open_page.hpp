@@ -201,7 +201,9 @@ struct OpenedPage {
     page.values = body.data;
     page.values_size = body.size;
     page.entries = header.entries;
-    page.first_row = chunk.first_row + static_cast<int64_t>(stored.first_entry);
+    page.first_row = chunk.first_row;
+    if (chunk.flat || chunk.in_pieces) page.first_row += static_cast<int64_t>(stored.first_entry);
+    page.joins_unseen_page = stored.joins_unseen_page;
     page.from_dictionary = uses_dictionary(encoding);
     page.dictionary = page.from_dictionary ? chunk.dictionary : WaveChunk::kNoDictionary;
     page.repetition_planes = repetition.bit_width;

@@ -87,7 +87,8 @@ enum class StreamRole : uint8_t { kValues, kDefinition, kRepetition };
 
 struct Page {
   const uint8_t* values = nullptr;
-  /// For a page whose entries are rows: its first.
+  /// For a page whose entries are rows: its first. For a list: that, less the rows that start in
+  /// the chunk's earlier tiles.
   int64_t first_row = 0;
   /// Where its leaf's tallies start: a row for each level, with a count for each tile.
   uint64_t first_tally = 0;
@@ -115,6 +116,7 @@ struct Page {
   Decoder decoder = Decoder::kNone;
   Route route = Route::kPrepass;
   bool from_dictionary = false;
+  bool joins_unseen_page = false;
 
   [[nodiscard]] PQ_INLINE uint32_t tiles() const { return divide_up(entries, kTileEntries); }
   [[nodiscard]] PQ_INLINE uint32_t planes() const { return repetition_planes + definition_planes; }

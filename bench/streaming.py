@@ -1,0 +1,131 @@
+#!/usr/bin/env python3
+"""Times scans, filters and many files against plain reads, on lineitem files that it writes."""
+
+from __future__ import annotations
+
+import argparse
+import statistics
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+import parquetry
+from parquetry import _core
+from workloads import lineitem
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+PAGES = {"compression": "snappy", "max_rows_per_page": 20_000}
+# Decoded; its file has about 1 MB.
+SMALL_FILE_BYTES = 3_500_000
+
+
+def median_ms(work: Callable[[], object], repeat: int = 7) -> float:
+    """After one run to warm up."""
+    times = []
+    for _ in range(repeat + 1):
+        start = time.perf_counter()
+        work()
+        times.append((time.perf_counter() - start) * 1e3)
+    return statistics.median(times[1:])
+
+
+def write_inputs(folder: Path, table: pa.Table, small_files: int) -> None:
+    """A quarter of the rows is also written as one row group, and some as small files."""
+    rows = table.num_rows * SMALL_FILE_BYTES // table.nbytes
+    distinct = min(small_files, table.num_rows // rows // 2)
+    small = table.slice(0, rows * distinct)
+    (folder / "small").mkdir()
+    write = partial(pq.write_table, **PAGES)
+    with ThreadPoolExecutor() as pool:
+        part = table.slice(0, table.num_rows // 4)
+        jobs = [
+            pool.submit(write, table, folder / "whole"),
+            pool.submit(write, part, folder / "indexed", len(part), write_page_index=True),
+            pool.submit(write, small, folder / "joined"),
+            *(
+                pool.submit(write, small.slice(i * rows, rows), folder / "small" / f"{i:04}")
+                for i in range(distinct)
+            ),
+        ]
+    for job in jobs:
+        job.result()
+    for i in range(distinct, small_files):
+        (folder / "small" / f"{i:04}").hardlink_to(folder / "small" / f"{i % distinct:04}")
+    print(f"small files: {distinct} distinct ones, and hard links to them")
+
+
+def time_scan(path: Path, decoded: int, total: float, limit: int, device: str) -> None:
+    copies, profile = max(round(total / decoded), 1), _core.ReadProfile()
+    read_ms = median_ms(lambda: parquetry.read(path, device=device))
+    scan = partial(parquetry.scan, [path] * copies, memory_limit=limit, device=device)
+    scan_ms = median_ms(lambda: sum(1 for _ in scan()), repeat=3)
+    batches = sum(1 for _ in scan(_profile=profile))
+    print(
+        f"scan: {copies * decoded / 1e9:.1f} GB decoded (one file, listed {copies} times) in "
+        f"{batches} batches, {scan_ms:.0f} ms; peak {profile.peak_bytes} of {limit} bytes; "
+        f"{read_ms * copies / scan_ms:.0%} of the throughput of read ({read_ms:.1f} ms a file)"
+    )
+
+
+def time_filters(folder: Path, table: pa.Table, device: str) -> None:
+    def describe(name: str, path: Path, filters: Any) -> None:
+        read, profile = partial(parquetry.read, path, device=device), _core.ReadProfile()
+        kept = read(filters=filters, _profile=profile).num_rows / parquetry.metadata(path).num_rows
+        plain, filtered = median_ms(read), median_ms(partial(read, filters=filters))
+        print(
+            f"{name} filter: keeps {kept:.1%} of the rows, reads "
+            f"{profile.bytes_read / path.stat().st_size:.1%} of the bytes, {filtered:.1f} ms, "
+            f"{filtered / plain:.2f}x the unfiltered read"
+        )
+
+    low, high = (table["orderkey"][table.num_rows * at // 400].as_py() for at in (50, 51))
+    describe("sorted", folder / "indexed", [("orderkey", ">=", low), ("orderkey", "<", high)])
+    for share in (0.01, 0.5, 0.9):
+        describe("scattered", folder / "whole", [("suppkey", "<=", int(share * 100_000))])
+    describe("scattered string", folder / "whole", [("shipmode", "==", "AIR")])
+
+
+def time_small_files(folder: Path, device: str) -> None:
+    files = list((folder / "small").iterdir())
+    rows = parquetry.read(folder / "small", [], device=device).num_rows
+    groups = parquetry.metadata(folder / "joined").row_groups
+    copies = rows / sum(group.num_rows for group in groups)
+    many = median_ms(lambda: parquetry.read(folder / "small", device=device), repeat=5)
+    one = median_ms(lambda: parquetry.read(folder / "joined", device=device))
+    print(
+        f"{len(files)} files of {files[0].stat().st_size / 1e6:.2f} MB: {many:.1f} ms, "
+        f"{one * copies / many:.0%} of the rows a second of one file with their distinct rows "
+        f"({one:.1f} ms for 1/{copies:.1f} of the rows)"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", default="cuda")
+    parser.add_argument("--scale", type=float, default=1.0, help="of all sizes and of the limit")
+    args = parser.parse_args()
+    with ThreadPoolExecutor() as pool:
+        size = int((64 << 20) * args.scale)
+        parts = list(pool.map(lambda seed: lineitem(np.random.default_rng(seed), size), range(16)))
+    table = pa.concat_tables(parts)
+    table = table.set_column(0, "orderkey", pa.array(np.arange(table.num_rows) // 4 * 4))
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        write_inputs(folder, table, round(1000 * args.scale))
+        limit = int((1 << 30) * args.scale)
+        time_scan(folder / "whole", table.nbytes, 20e9 * args.scale, limit, args.device)
+        time_filters(folder, table, args.device)
+        time_small_files(folder, args.device)
+
+
+if __name__ == "__main__":
+    main()

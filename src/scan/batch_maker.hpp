@@ -1,0 +1,63 @@
+// Makes a scan's batches one after another, within its limits.
+#pragma once
+
+#include <atomic>
+#include <future>
+
+#include "parquetry/error.hpp"
+#include "scan/batch_sizer.hpp"
+
+namespace parquetry {
+
+class BatchMaker {
+ public:
+  BatchMaker(const Query& query, const ScanOptions& limits, DeviceId device);
+
+  /// Nothing after the last batch, or after stop(). One thread at a time may call it.
+  std::optional<Table> next();
+  /// From any thread.
+  void stop() { stopped_ = true; }
+  /// Of all batches so far.
+  [[nodiscard]] const ReadProfile& profile() const { return profile_; }
+
+ private:
+  /// A step whose chunks are fetched while the step before it is decoded.
+  struct Ahead {
+    PlannedStep planned;
+    std::unique_ptr<JoinedChunks> chunks;
+    size_t bytes = 0;
+    std::future<void> fetching;
+  };
+
+  struct Attempt {
+    Part part;
+    size_t peak = 0;
+  };
+
+  Part take_step();
+  Attempt attempt(const Step& step, const Ahead* fetched, bool again);
+  void fetch_ahead(Cursor begin, size_t held);
+  /// Null if there is none, or it failed. Its step then meets the error again, in its own time.
+  std::unique_ptr<Ahead> await_ahead();
+  [[nodiscard]] std::unique_ptr<Device> open(Stream stream, ReadProfile* profile) const;
+  [[noreturn]] void refuse_row(const Step& step, const LimitError& error) const;
+
+  const Query& query_;
+  std::optional<int64_t> batch_bytes_;
+  DeviceId device_;
+  size_t memory_limit_;
+  uint32_t prepass_mask_;
+  /// For decoding and for fetching ahead. They leave the caller's stream to the caller.
+  std::shared_ptr<CUstream_st> stream_;
+  std::shared_ptr<CUstream_st> fetch_stream_;
+
+  BatchSizer sizer_;
+  PageStore store_;
+  Cursor cursor_;
+  bool started_ = false;
+  std::atomic<bool> stopped_ = false;
+  ReadProfile profile_;
+  std::unique_ptr<Ahead> ahead_;
+};
+
+}  // namespace parquetry

@@ -1,0 +1,36 @@
+// Some pages of each of a wave's chunks: bringing them to the device, and listing them there.
+#pragma once
+
+#include "scan/page_directory.hpp"
+
+namespace parquetry {
+
+class ChosenPages {
+ public:
+  /// Leaf l's chunk in group g is at l * groups + g. choose(chunk) is called from many threads.
+  ChosenPages(const GroupWave& wave, std::span<PageDirectory* const> directories,
+              const std::function<std::vector<ListedPage*>(size_t)>& choose);
+
+  struct Entry {
+    uint32_t chunk;
+    ListedPage* page;
+  };
+
+  /// In the order of table().
+  [[nodiscard]] std::span<const Entry> entries() const { return entries_; }
+
+  /// Fetches, checks and decompresses those that are not resident.
+  void load(Device& device) const;
+  /// After load().
+  [[nodiscard]] PageTable table(Device& device) const;
+  [[noreturn]] void refuse(const Entry& entry, Fault fault) const;
+
+ private:
+  [[nodiscard]] std::vector<WaveChunk> list_chunks(const uint8_t* base) const;
+
+  const GroupWave& wave_;
+  std::span<PageDirectory* const> directories_;
+  std::vector<Entry> entries_;
+};
+
+}  // namespace parquetry

@@ -1,0 +1,31 @@
+// Many files as one Input, so that their pages are fetched and decompressed together.
+#pragma once
+
+#include "scan/group_wave.hpp"
+
+namespace parquetry {
+
+/// The row groups' files, end to end.
+class JoinedInput final : public Input {
+ public:
+  /// There is at least one group.
+  explicit JoinedInput(std::span<const WaveGroup> groups);
+
+  /// Where a group's file starts.
+  [[nodiscard]] int64_t start_of(size_t group) const { return group_starts_[group]; }
+
+  [[nodiscard]] std::string name() const override { return inputs_[0]->name(); }
+  [[nodiscard]] int64_t size() const override { return starts_.back(); }
+  void read(int64_t offset, std::span<uint8_t> target) const override;
+  [[nodiscard]] const uint8_t* in_place(DeviceId device) const override {
+    return inputs_.size() == 1 ? inputs_[0]->in_place(device) : nullptr;
+  }
+
+ private:
+  std::vector<const Input*> inputs_;
+  /// For each input, and the end.
+  std::vector<int64_t> starts_{0};
+  std::vector<int64_t> group_starts_;
+};
+
+}  // namespace parquetry

@@ -1,0 +1,140 @@
+#include "scan/page_directory.hpp"
+
+#include <algorithm>
+
+#include "filter/page_index.hpp"
+#include "footer/naming_file.hpp"
+#include "wave/open_page.hpp"
+
+namespace parquetry {
+
+PageDirectory::PageDirectory(const GroupWave& wave, size_t group, size_t leaf, bool use_index)
+    : input_(*wave.groups[group].input),
+      name_(wave.chunk_name(group, leaf)),
+      group_rows_(wave.groups[group].rows),
+      flat_(wave.is_flat(leaf)) {
+  const WaveGroup& own = wave.groups[group];
+  range_ = naming_file(
+      input_, [&] { return plan_chunk(*own.footer, {own.index, own.rows}, wave.columns[leaf]); });
+  if (flat_ && range_.entries != group_rows_) refuse_chunk(name_, Fault::kRowCount);
+  offset_ = range_.offset;
+  if (use_index) take_index(own, wave.columns[leaf]);
+}
+
+void PageDirectory::take_index(const WaveGroup& group, uint32_t column) {
+  const std::vector<PageLocation> index = naming_file(
+      input_, [&] { return read_offset_index(input_, *group.footer, group.index, column); });
+  if (index.empty()) return;
+  while (offset_ < index[0].offset && entries_ == 0) walk();
+  // The headers are what counts, if the index starts elsewhere.
+  if (offset_ != index[0].offset || entries_ != 0) return;
+  for (size_t i = 0; i < index.size(); ++i) {
+    const int64_t end = i + 1 < index.size() ? index[i + 1].first_row : group_rows_;
+    pages_.push_back({index[i].offset, number_++, index[i].first_row, end - index[i].first_row});
+  }
+  entries_ = range_.entries;
+  counted_rows_ = group_rows_;
+}
+
+void PageDirectory::walk() {
+  ListedPage page{offset_, number_};
+  read_header(page);
+  const PageHeader& header = page.header;
+  if (header.type == PageType::kDictionary) {
+    if (dictionary_) refuse_page(name_, number_, Fault::kSecondDictionary);
+    dictionary_ = page;
+  } else if (header.entries != 0) {
+    if (header.entries > range_.entries - entries_)
+      refuse_page(name_, number_, Fault::kExtraEntries);
+    page.may_continue = !flat_ && entries_ != 0;
+    entries_ += header.entries;
+    pages_.push_back(page);
+    if (flat_) set_rows(pages_.back(), header.entries);
+  }
+  offset_ += int64_t{header.header_size} + header.compressed_size;
+  ++number_;
+}
+
+void PageDirectory::read_header(ListedPage& page) const {
+  constexpr int64_t kUsualSize = 512;
+  const int64_t left = range_.offset + range_.size - page.offset;
+  if (left <= 0) refuse_page(name_, page.number, Fault::kMissingPages);
+  PageHeader header;
+  // Statistics may make a header long.
+  for (int64_t size = std::min(kUsualSize, left);; size = std::min(size * 16, left)) {
+    const HostArray<uint8_t> bytes(size);
+    input_.read(page.offset, bytes);
+    if (parse_page_header(bytes.data(), size, header)) break;
+    if (size == left || size > INT32_MAX / 16) refuse_page(name_, page.number, Fault::kPageHeader);
+  }
+  if (int64_t{header.header_size} + header.compressed_size > left) {
+    refuse_page(name_, page.number, Fault::kPageSize);
+  }
+  page.header = header;
+}
+
+std::vector<ListedPage*> PageDirectory::to_count(int64_t end, int64_t most_rows) {
+  std::vector<ListedPage*> pages;
+  // A row is complete only where the next has started.
+  if (flat_ || counted_rows_ > end) return pages;
+  double entries = static_cast<double>(std::min(end - counted_rows_, most_rows) + 1) *
+                   static_cast<double>(range_.entries) / static_cast<double>(group_rows_);
+  size_t next = pages_.size();
+  while (next != 0 && pages_[next - 1].rows == ListedPage::kUncounted) --next;
+  for (; entries > 0; ++next) {
+    while (next == pages_.size() && !walked_all()) walk();
+    if (next == pages_.size()) break;
+    pages.push_back(&pages_[next]);
+    entries -= pages_[next].header.entries;
+  }
+  return pages;
+}
+
+void PageDirectory::set_rows(ListedPage& page, int64_t rows) {
+  page.first_row = counted_rows_;
+  page.rows = rows;
+  counted_rows_ += rows;
+  const bool last = walked_all() && &page == &pages_.back();
+  if (last ? counted_rows_ != group_rows_ : counted_rows_ > group_rows_) {
+    refuse_page(name_, page.number, Fault::kRowCount);
+  }
+}
+
+std::vector<ListedPage*> PageDirectory::choose(int64_t end,
+                                               const std::function<bool(int64_t, int64_t)>& wanted,
+                                               bool with_dictionary) {
+  while (flat_ && counted_rows_ < end) walk();
+  std::vector<ListedPage*> chosen;
+  for (ListedPage& page : pages_) {
+    if (page.rows == ListedPage::kUncounted || page.begin_row() >= end) break;
+    if (!wanted(page.begin_row(), std::min(page.end_row(), group_rows_))) continue;
+    const PageHeader& header = page.header;
+    if (header.header_size == 0) read_header(page);
+    // An offset index may be wrong.
+    if (header.type == PageType::kDictionary || header.entries < page.rows ||
+        (flat_ && header.entries != page.rows)) {
+      refuse_page(name_, page.number, Fault::kRowCount);
+    }
+    if (header.entries == 0) continue;
+    with_dictionary |= uses_dictionary(header.encoding);
+    chosen.push_back(&page);
+  }
+  if (with_dictionary && dictionary_) chosen.insert(chosen.begin(), &*dictionary_);
+  return chosen;
+}
+
+void PageDirectory::forget_before(int64_t row) {
+  while (!pages_.empty() && pages_.front().rows != ListedPage::kUncounted &&
+         pages_.front().end_row() <= row) {
+    pages_.pop_front();
+  }
+}
+
+void PageDirectory::for_each_resident(const std::function<void(ListedPage&)>& work) {
+  if (dictionary_ && dictionary_->resident()) work(*dictionary_);
+  for (ListedPage& page : pages_) {
+    if (page.resident()) work(page);
+  }
+}
+
+}  // namespace parquetry
