@@ -1,13 +1,14 @@
-// Each copy costs the link some 10 us, so copies must be long; but threads end together only if
-// their pieces are short. So threads pack parcels side by side into a crate, and the one that
-// completes it sends it.
+// The link is fastest with long copies, but threads end together only if their pieces are short. So
+// threads pack parcels side by side into a crate, and the one that completes it sends it.
 #include <oneapi/tbb/task_arena.h>
 #include <oneapi/tbb/task_group.h>
 
 #include <algorithm>
 #include <cstring>
 #include <deque>
+#include <thread>
 
+#include "device/demote.hpp"
 #include "device/gpu.hpp"
 #include "device/host_memory.hpp"
 #include "device/ring.cuh"
@@ -25,8 +26,7 @@ struct Crate {
   std::atomic<size_t> packed = 0;
   std::atomic<bool> sent = false;
   std::atomic<bool> arrived = false;
-  /// One thread pins its place, and one asks the driver whether it has arrived.
-  std::mutex making;
+  /// Held while one thread asks the driver whether it has arrived.
   std::mutex waiting;
 };
 
@@ -97,12 +97,11 @@ class Delivery {
 
   /// The first crates are small, so that the link starts early.
   void fill_crates() {
-    const size_t most = size_t{tune("CRATE", 4096)} << 10;
-    size_t room = size_t{tune("FIRST", 512)} << 10;
+    size_t room = Ring::kPlaceSize / 8;
     berths_.reserve(parcels_.size());
     for (const Parcel& parcel : parcels_) {
       if (crates_.empty() || crates_.back().size + parcel.size > room) {
-        if (!crates_.empty()) room = std::min(2 * room, most);
+        if (!crates_.empty()) room = std::min(2 * room, Ring::kPlaceSize);
         crates_.emplace_back().first = berths_.size();
       }
       Crate& crate = crates_.back();
@@ -123,7 +122,11 @@ class Delivery {
     if (berth.crate >= Ring::kPlaces) await(berth.crate - Ring::kPlaces);
     if (abandoned_) return;
     Ring::Place& place = place_of(berth.crate);
-    if (fits) pack_(index, bytes_of(crate, place) + berth.offset);
+    if (fits) {
+      uint8_t* bytes = place.memory.bytes() + berth.offset;
+      pack_(index, bytes);
+      demote({bytes, parcels_[index].size});
+    }
     if (++crate.packed != crate.end - crate.first) return;
     if (fits) send(crate, place.memory.bytes());
     check_cuda(cudaEventRecord(place.sent.get(), stream_));
@@ -136,11 +139,6 @@ class Delivery {
     pack_(index, bytes.get());
     check_cuda(cudaMemcpyAsync(parcels_[index].target, bytes.get(), parcels_[index].size,
                                cudaMemcpyHostToDevice, stream_));
-  }
-
-  static uint8_t* bytes_of(Crate& crate, Ring::Place& place) {
-    const std::lock_guard lock(crate.making);
-    return place.memory.bytes();
   }
 
   /// Parcels whose targets adjoin take one copy.
@@ -162,19 +160,23 @@ class Delivery {
   /// Only then may its place, and that place's event, be used again.
   void await(size_t index) {
     Crate& crate = crates_[index];
-    if (crate.arrived) return;
-    const std::lock_guard lock(crate.waiting);
     crate.sent.wait(false);
-    if (crate.arrived || abandoned_) return;
-    check_cuda(cudaEventSynchronize(place_of(index).sent.get()));
-    crate.arrived = true;
+    // It takes less long than waking a thread would.
+    while (!abandoned_ && !has_arrived(index)) std::this_thread::yield();
   }
 
   bool has_arrived(size_t index) {
     Crate& crate = crates_[index];
+    if (crate.arrived || !crate.sent) return crate.arrived;
     const std::unique_lock lock(crate.waiting, std::try_to_lock);
-    return crate.arrived ||
-           (lock && crate.sent && cudaEventQuery(place_of(index).sent.get()) == cudaSuccess);
+    if (!lock || crate.arrived) return crate.arrived;
+    const cudaError_t status = cudaEventQuery(place_of(index).sent.get());
+    if (status == cudaErrorNotReady) {
+      cudaGetLastError();
+      return false;
+    }
+    check_cuda(status);
+    return crate.arrived = true;
   }
 
   int ordinal_;
@@ -194,8 +196,7 @@ class Delivery {
 void deliver_through_ring(GpuState& gpu, cudaStream_t stream, std::span<const Parcel> parcels,
                           const PackParcel& pack, const DeliveryWatch& watch) {
   const auto cores = static_cast<size_t>(tbb::this_task_arena::max_concurrency());
-  const size_t threads =
-      std::min({parcels.size(), cores, kMostThreads, size_t{tune("THREADS", 16)}});
+  const size_t threads = std::min({parcels.size(), cores, kMostThreads});
   Delivery delivery(gpu, stream, parcels, pack);
   tbb::task_group others;
   for (size_t i = 1; i < threads; ++i) others.run([&] { delivery.carry(parcels.size()); });
