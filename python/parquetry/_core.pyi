@@ -20,6 +20,10 @@ class Source:
     @staticmethod
     def from_gpu_address(owner: object, address: int, size: int, producer: int, /) -> Source: ...
 
+class Condition:
+    @staticmethod
+    def of(column: str, comparison: int, values: list[Any], /) -> Condition: ...
+
 class Table:
     @property
     def num_rows(self) -> int: ...
@@ -68,6 +72,7 @@ class ReadOptions:
     skip_rows: int
     num_rows: int | None
     int96_unit: TimeUnit | None
+    filters: list[list[Condition]]
     file_column: str | None
     position_column: str | None
     read_dictionary: list[str]
@@ -77,6 +82,18 @@ class ReadOptions:
     def set_stream(self, stream: int, /) -> None: ...
     def set_profile(self, profile: ReadProfile, /) -> None: ...
 
+class Scan:
+    def next(self) -> Table | None: ...
+    def close(self) -> None: ...
+
+def scan(
+    source: Source,
+    options: ReadOptions,
+    batch_rows: int | None,
+    batch_bytes: int | None,
+    memory_limit: int | None,
+    /,
+) -> Scan: ...
 def read(source: Source, options: ReadOptions, /) -> Table: ...
 def metadata(source: Source, /) -> Metadata: ...
 def release_unused_memory() -> None: ...
