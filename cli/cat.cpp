@@ -105,8 +105,10 @@ void print_json_lines(Scan& batches) {
 
 void cat(const CatOptions& options) {
   constexpr int64_t kBatchBytes = 64 << 20;
-  Scan batches = scan(options.file, options.read,
-                      {.batch_bytes = kBatchBytes, .memory_limit = options.memory_limit});
+  const ScanOptions limits{.batch_bytes = kBatchBytes, .memory_limit = options.memory_limit};
+  const Sources sources(options.files.begin(), options.files.end());
+  Scan batches = sources.size() == 1 ? scan(sources[0], options.read, limits)
+                                     : scan(sources, options.read, limits);
   if (options.format == Format::kTable) print_table(batches, options.max_width);
   if (options.format == Format::kJsonLines) print_json_lines(batches);
   if (options.format == Format::kCsv) print_csv(batches);

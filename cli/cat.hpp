@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "parquetry/options.hpp"
 
@@ -11,7 +12,7 @@ namespace parquetry::cli {
 enum class Format : std::uint8_t { kTable, kJsonLines, kCsv };
 
 struct CatOptions {
-  std::string file;
+  std::vector<std::string> files;
   ReadOptions read;
   std::optional<std::int64_t> memory_limit;
   Format format = Format::kTable;

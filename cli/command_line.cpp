@@ -25,6 +25,7 @@ Exit status:
 
 constexpr const char* kCatFooter = R"(Examples:
   parquetry cat trips.parquet --columns fare,pickup.zone --skip-rows 1000 --num-rows 10
+  parquetry cat trips/ --filter 'year == 2024' --file-column file
   parquetry cat trips.parquet --format jsonl | head -3
   parquetry cat trips.parquet --format csv --row-groups 0,2 > part.csv)";
 
@@ -61,9 +62,9 @@ CLI::Validator at_least(int least) {
 }
 
 CLI::App* add_cat(CLI::App& app, CatOptions& options) {
-  CLI::App& command = *app.add_subcommand("cat", "Print a file's rows")->footer(kCatFooter);
+  CLI::App& command = *app.add_subcommand("cat", "Print the rows of files")->footer(kCatFooter);
   ReadOptions& read = options.read;
-  command.add_option("FILE", options.file, "A Parquet file")->required();
+  command.add_option("FILE", options.files, "Parquet files, folders or globs")->required();
   add_choice<Format>(
       command, "-f,--format", options.format,
       {{"table", Format::kTable}, {"jsonl", Format::kJsonLines}, {"csv", Format::kCsv}},
@@ -83,6 +84,7 @@ CLI::App* add_cat(CLI::App& app, CatOptions& options) {
                         {"us", TimeUnit::kMicrosecond},
                         {"ns", TimeUnit::kNanosecond}},
                        "The unit of INT96 timestamps");
+  command.add_flag("--match-by-id", read.match_by_id, "Match the files' columns by field ID");
   add_optional(command, "--file-column", read.file_column, "Add a column with each row's file");
   add_optional(command, "--position-column", read.position_column,
                "Add a column with each row's position in its file");

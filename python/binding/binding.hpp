@@ -3,6 +3,7 @@
 
 #include <nanobind/nanobind.h>
 
+#include <optional>
 #include <string_view>
 
 #include "parquetry/arrow_handle.hpp"
@@ -16,6 +17,8 @@ struct HeldSource {
   Source source;
   /// Keeps a buffer's bytes where they are.
   nb::object keeper;
+  /// If set, it takes the place of `source`.
+  std::optional<Sources> list;
 };
 
 /// A file's own text, which need not be UTF-8.

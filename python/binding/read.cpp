@@ -12,14 +12,17 @@ namespace parquetry::python {
 namespace {
 
 Table read_table(const HeldSource& held, const ReadOptions& options) {
-  return without_gil([&] { return read(held.source, options); });
+  return without_gil(
+      [&] { return held.list ? read(*held.list, options) : read(held.source, options); });
 }
 
 Scan start_scan(const HeldSource& held, const ReadOptions& options,
                 std::optional<int64_t> batch_rows, std::optional<int64_t> batch_bytes,
                 std::optional<int64_t> memory_limit) {
-  return without_gil(
-      [&] { return scan(held.source, options, {batch_rows, batch_bytes, memory_limit}); });
+  const ScanOptions limits{batch_rows, batch_bytes, memory_limit};
+  return without_gil([&] {
+    return held.list ? scan(*held.list, options, limits) : scan(held.source, options, limits);
+  });
 }
 
 void bind_scan(nb::module_& module) {
@@ -43,6 +46,7 @@ void bind_options(nb::module_& module) {
       .def_rw("file_column", &ReadOptions::file_column)
       .def_rw("position_column", &ReadOptions::position_column)
       .def_rw("read_dictionary", &ReadOptions::read_dictionary)
+      .def_rw("match_by_id", &ReadOptions::match_by_id)
       .def_rw("device", &ReadOptions::device)
       .def_rw("level_prepass", &ReadOptions::level_prepass)
       .def("set_row_mask",

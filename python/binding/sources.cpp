@@ -47,11 +47,18 @@ HeldSource from_gpu_address(nb::object owner, uintptr_t address, size_t size, ui
   return {buffer, std::move(owner)};
 }
 
+HeldSource from_list(nb::list items) {
+  Sources sources;
+  for (const nb::handle item : items) sources.push_back(nb::cast<const HeldSource&>(item).source);
+  return {.keeper = std::move(items), .list = std::move(sources)};
+}
+
 }  // namespace
 
 void bind_sources(nb::module_& module) {
   nb::class_<HeldSource>(module, "Source")
       .def_static("from_path", from_path)
+      .def_static("from_list", from_list)
       .def_static("from_buffer", from_buffer)
       .def_static("from_dlpack", from_dlpack)
       .def_static("from_gpu_address", from_gpu_address);

@@ -14,6 +14,8 @@ class Source:
     @staticmethod
     def from_path(path: str | os.PathLike[str], /) -> Source: ...
     @staticmethod
+    def from_list(items: list[Source], /) -> Source: ...
+    @staticmethod
     def from_buffer(buffer: object, /) -> Source: ...
     @staticmethod
     def from_dlpack(capsule: object, on_gpu: bool, /) -> Source: ...
@@ -76,6 +78,7 @@ class ReadOptions:
     file_column: str | None
     position_column: str | None
     read_dictionary: list[str]
+    match_by_id: bool
     device: str
     level_prepass: int | None
     def set_row_mask(self, bits: bytes, rows: int, /) -> None: ...

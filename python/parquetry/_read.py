@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any, Literal
 from parquetry import _core
 from parquetry._filter import Filters, parse_filters
 from parquetry._mask import pack_mask
-from parquetry._source import open_source, stream_handle
+from parquetry._source import open_sources, stream_handle
 from parquetry._table import Table
 
 if TYPE_CHECKING:
     from collections.abc import Generator, Iterable
 
-    from parquetry._source import Source
+    from parquetry._source import Sources
 
 
 def read(
-    source: Source,
+    source: Sources,
     columns: Iterable[str] | None = None,
     *,
     filters: Filters | None = None,
@@ -29,17 +29,20 @@ def read(
     row_mask: Iterable[bool] | None = None,
     file_column: str | None = None,
     position_column: str | None = None,
+    read_dictionary: Iterable[str] | None = None,
+    match_by_id: bool = False,
     int96_unit: Literal["s", "ms", "us", "ns"] | None = None,
     device: str = "auto",
     stream: object = None,
     level_prepass: int | None = None,
     _profile: _core.ReadProfile | None = None,
 ) -> Table:
-    """Read a Parquet file. The GIL is released meanwhile, and the device has finished on return.
+    """Read Parquet files. The GIL is released meanwhile, and the device has finished on return.
 
     Args:
         source: A path, or a whole file in a contiguous buffer: bytes or any other host buffer, or
             a GPU array with DLPack or `__cuda_array_interface__`, which is read in place.
+            Many files: a folder, a glob, or a list of sources. Hive partitions become columns.
         columns: Names, in the order wanted; "a.b" gives struct a with only field b. Default: all.
         filters: Only rows that match are read: [("a", ">", 5), ("b", "in", {"x", "y"})] must all
             hold, and of a list of such lists, any one. The columns need not be among `columns`.
@@ -50,6 +53,8 @@ def read(
             read. A pyarrow or NumPy array, or any iterable.
         file_column: The name of a column to add, with each row's file.
         position_column: The name of a column to add, with each row's position in its file.
+        read_dictionary: String and binary columns to give as indices and a dictionary.
+        match_by_id: Match many files' columns by field ID, and not by name.
         int96_unit: The unit of INT96 timestamps. Default: "us" in Spark's files, else "ns".
         device: "cpu", "cuda", "cuda:1", or "auto", which takes a GPU where one works.
         stream: The CUDA stream to work on: a PyTorch or CuPy stream, or a `cudaStream_t` as an
@@ -64,7 +69,7 @@ def read(
 
 
 def scan(
-    source: Source,
+    source: Sources,
     columns: Iterable[str] | None = None,
     *,
     batch_rows: int | None = None,
@@ -102,7 +107,7 @@ def _batches(running: _core.Scan) -> Generator[Table, None, None]:
         running.close()
 
 
-def _request(source: Source, **given: Any) -> tuple[_core.Source, _core.ReadOptions]:
+def _request(source: Sources, **given: Any) -> tuple[_core.Source, _core.ReadOptions]:
     """Convert the arguments that read and scan share. None leaves an option at its default."""
     options = _core.ReadOptions()
     handle = stream_handle(given.pop("stream", None))
@@ -110,7 +115,7 @@ def _request(source: Source, **given: Any) -> tuple[_core.Source, _core.ReadOpti
     for name, value in given.items():
         if value is not None:
             _set_option(options, name, value)
-    return open_source(source, handle), options
+    return open_sources(source, handle), options
 
 
 def _set_option(options: _core.ReadOptions, name: str, value: Any) -> None:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from parquetry import _core
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from typing import TypeAlias
 
     from typing_extensions import Buffer
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
         def __cuda_array_interface__(self) -> dict[str, Any]: ...
 
     Source: TypeAlias = str | os.PathLike[str] | Buffer | DLPackTensor | CudaArray
+    Sources: TypeAlias = Source | Sequence[Source]
 
 # DLPack's device types.
 DLPACK_CPU, DLPACK_CUDA, _DLPACK_PINNED, _DLPACK_MANAGED = 1, 2, 3, 13
@@ -40,6 +42,13 @@ def stream_handle(stream: Any) -> int:
     if not 0 <= handle < 2**64:
         raise ValueError(f"{handle} is not a CUDA stream")
     return handle
+
+
+def open_sources(sources: Any, stream: int) -> _core.Source:
+    """As open_source, or for a list or tuple of such."""
+    if isinstance(sources, (list, tuple)):
+        return _core.Source.from_list([open_source(source, stream) for source in sources])
+    return open_source(sources, stream)
 
 
 def open_source(source: Any, stream: int) -> _core.Source:

@@ -9,10 +9,22 @@
 #include "parquetry/error.hpp"
 #include "plan/columns.hpp"
 #include "schema/arrow_schema.hpp"
-#include "schema/kept_dictionaries.hpp"
+#include "schema/leaf_type.hpp"
 #include "schema/list_forms.hpp"
 
 namespace parquetry {
+namespace {
+
+/// As in pyarrow, only strings and binary values without an extension type become a dictionary.
+void keep_dictionary(Field& leaf) {
+  const auto is_name = [](const auto& pair) { return pair.first == kExtensionName; };
+  if (leaf.layout != Layout::kString || std::ranges::any_of(leaf.metadata, is_name)) return;
+  leaf.index_format = 'i';
+  leaf.large = false;
+  leaf.format = leaf.format == "u" || leaf.format == "U" ? 'u' : 'z';
+}
+
+}  // namespace
 
 Members::Key Members::key_of(const SchemaTree& tree, uint32_t index, uint32_t parent) const {
   const SchemaNode& node = tree.nodes[index];

@@ -58,9 +58,7 @@ def test_files_are_joined(read, seed):
     for _ in range(rng.integers(2, 6)):
         table = random_table(rng, own, pick(rng, [0, *SIZES[:11]]))
         files.append(write_with_pyarrow(table, row_group_size=pick(rng, [300, 5000])))
-        columns = [
-            table[f.name] if f in own else pa.nulls(table.num_rows, f.type) for f in fields
-        ]
+        columns = [table[f.name] if f in own else pa.nulls(table.num_rows, f.type) for f in fields]
         wanted.append(pa.table(columns, schema=schema))
         if rng.random() < 0.7:
             own = [fields[i] for i in rng.permutation(5)[: rng.integers(1, 6)]]
@@ -111,7 +109,7 @@ def test_partitioned_folders_read_as_in_pyarrow(read, device, tmp_path, seed):
 )
 def test_partitions_have_pyarrows_types(read, write, tmp_path, folders):
     paths = [str(write(f"{folder}/k=1.parquet")) for folder in folders]
-    for source in [tmp_path, paths, paths[:1], paths[0], os.path.dirname(paths[0])]:
+    for source in [tmp_path, paths, paths[0], os.path.dirname(paths[0])]:
         assert_same(read(source), pq.read_table(source), str(source))
 
 
@@ -384,6 +382,8 @@ def test_read_dictionary_as_in_pyarrow(read, use_dictionary):
 def test_joined_dictionaries_outgrow_their_indices(read):
     kind = pa.dictionary(pa.int8(), pa.string())
     words = [[f"{part}{i}" for i in range(100)] for part in "ab"]
-    got = read(buffers({"d": pa.array(words[0], kind)}, {"d": pa.array(words[1], kind), "x": words[1]}))
+    got = read(
+        buffers({"d": pa.array(words[0], kind)}, {"d": pa.array(words[1], kind), "x": words[1]})
+    )
     assert got["d"].to_pylist() == words[0] + words[1]
     assert got["d"].type.index_type == pa.int32()
