@@ -145,7 +145,7 @@ def test_a_stored_column_wins_over_a_partition(read, write, tmp_path):
     for value, count in [(2, 2), (3, 1), (3.0, 1)]:
         assert read(tmp_path, filters=[("a", "==", value)]).to_pydict() == {"a": [value] * count}
     write("a=4/f")
-    with pytest.raises(parquetry.UnsupportedError, match="'a' is also a column in .*a=1/f, but"):
+    with pytest.raises(parquetry.UnsupportedError, match=r"'a' is also a column in .*a=1/f, but"):
         read(tmp_path)
 
 
@@ -188,7 +188,7 @@ def test_sources_without_a_file(read, write, tmp_path):
 
 def test_a_bad_page_names_its_file(read):
     good = write_with_pyarrow(pa.table({"v": range(100)}))
-    with pytest.raises(parquetry.CorruptFileError, match="^<source 1>: row group 0, column 'v'"):
+    with pytest.raises(parquetry.CorruptFileError, match=r"^<source 1>: row group 0, column 'v'"):
         read([good, good[:4] + b"\xff" * 20 + good[24:], good])
 
 
@@ -325,7 +325,7 @@ def test_nested_members_are_matched_by_name(read):
         "s": [{"b": None}, None, {"b": "x"}],
     }
     assert read(files, filters=[("s.b", "is", None)]).num_rows == 2
-    with pytest.raises(ValueError, match="no column 's.c'; the nearest names are 's.a', 's.b'"):
+    with pytest.raises(ValueError, match=r"no column 's.c'; the nearest names are 's.a', 's.b'"):
         read(files, columns=["s.c"])
 
 
