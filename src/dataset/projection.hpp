@@ -27,6 +27,8 @@ struct FileForm {
 
 class Projection {
  public:
+  /// Only to be assigned to.
+  Projection() = default;
   /// There is at least one form. Throws std::invalid_argument for an unknown name.
   Projection(std::shared_ptr<const Listing> listing, std::span<const FileForm> forms,
              const ReadOptions& options, const WantedColumns& wanted);
