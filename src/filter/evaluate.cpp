@@ -36,7 +36,7 @@ class Program {
 
   void add(const std::string& column, const ValueSet& set, const uint64_t* keys, bool ends_list) {
     const std::vector<const Field*> path = find_field(schema_, column);
-    if (path.empty() || key_type(*path.back()) != set.type) {
+    if (path.empty() || key_type(*path.back()).form != set.type.form) {
       throw InternalError("a filter is given other columns than those that it is bound to");
     }
     const auto first_bitmap = static_cast<uint32_t>(bitmaps_.size());
@@ -115,10 +115,11 @@ class Program {
 
 FilterEvaluator::FilterEvaluator(Device& device, const BoundFilter& filter) : filter_(filter) {
   Bundle bundle;
+  std::vector<std::vector<uint64_t>> packed;
   std::vector<Bundle::Part<uint64_t>> parts;
   for (const auto& conditions : filter.conditions()) {
     for (const Condition& condition : conditions) {
-      parts.push_back(bundle.add(pack_keys(filter.values(condition))));
+      parts.push_back(bundle.add(packed.emplace_back(pack_keys(filter.values(condition)))));
     }
   }
   bundle.upload(device);
