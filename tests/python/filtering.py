@@ -44,6 +44,8 @@ def comparable(array):
 
 def random_condition(rng, name, array):
     chosen = array.take(rng.integers(len(array), size=pick(rng, [1, 2, 3, 40])))
+    if T.is_floating(array.type):  # a Python float doesn't keep a signalling NaN of 32 bits
+        chosen = pa.array(chosen.to_pylist(), array.type)
     comparison = pick(rng, [*COMPARISONS, "==", "in", "in", "not in", "is", "is not"])
     if comparison.startswith("is"):
         return name, comparison, None

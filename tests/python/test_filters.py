@@ -149,7 +149,7 @@ def test_literals(device, tmp_path, array, comparison, value, text, rows):
     path = tmp_path / "file.parquet"
     pq.write_table(pa.table({"a": array, "i": range(len(array))}), path)
     assert matching_rows(path, [("a", comparison, value)], device) == rows
-    if text is not None:
+    if text is not None and device == "cpu":
         out = cat(path, "-c", "i", "-f", "csv", "-d", "cpu", "--filter", f"a {comparison} {text}")
         assert out.split() == ["i", *map(str, rows)]
 
