@@ -36,7 +36,7 @@ struct SelectedWords {
 };
 
 /// For each word.
-struct CountSelected {
+struct CountRowsInWords {
   static constexpr const char* kName = "rows: count";
   SelectedWords words;
 

@@ -3,7 +3,7 @@
 
 namespace parquetry {
 
-PQ_GPU_STAGE(CountSelected);
+PQ_GPU_STAGE(CountRowsInWords);
 PQ_GPU_STAGE(RankRows);
 PQ_GPU_STAGE(WritePositions);
 

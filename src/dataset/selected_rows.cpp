@@ -26,7 +26,7 @@ SelectedRows::SelectedRows(Device& device, std::vector<RowSpan> spans,
   }
   ranks_ = DeviceArray<uint64_t>(device, words.word_count());
   words.ranks = ranks_.data();
-  launch(device, CountSelected{words}, ranks_.size());
+  launch(device, CountRowsInWords{words}, ranks_.size());
   device.exclusive_sum(ranks_.data(), ranks_.size());
   const DeviceArray<uint64_t> starts(device, starts_);
   launch(device, RankRows{words, starts.data()}, starts.size());
