@@ -10,6 +10,7 @@ option(PARQUETRY_CUDA "Build the GPU path" ${cuda_found})
 option(PARQUETRY_CLI "Build the parquetry command" ${PROJECT_IS_TOP_LEVEL})
 option(PARQUETRY_PYTHON "Build the Python package in <build>/python" OFF)
 option(PARQUETRY_TESTS "Build the C++ tests" OFF)
+option(PARQUETRY_GPU_FORMS "Run the GPU's forms of the primitives on the host, for testing" OFF)
 option(PARQUETRY_NVCOMP_BENCH "Build the comparison with nvCOMP; set nvcomp_ROOT" OFF)
 
 # Before any target, because a target takes its architectures when it is made.
@@ -33,6 +34,10 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>")
+
+if(PARQUETRY_GPU_FORMS)
+  add_compile_definitions("$<$<COMPILE_LANGUAGE:CXX>:PARQUETRY_GPU_FORMS>")
+endif()
 
 find_package(fmt REQUIRED)
 find_package(TBB REQUIRED)
