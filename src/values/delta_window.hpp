@@ -88,8 +88,8 @@ class DeltaGroups {
   void read_in_turn(uint32_t group, uint32_t count, Take take) const {
     constexpr uint32_t kMostAtOnce = 32;
     for (const uint32_t end = group + count; group < end;) {
-      const uint32_t index = miniblock_of(group);
       const bool inside = group * kDeltaGroup < deltas_;
+      const uint32_t index = inside ? miniblock_of(group) : 0;
       const Miniblock miniblock = inside ? load_miniblock(stream_, index) : Miniblock{};
       if (!inside || miniblock.bit_width > 32) {
         for (const T delta : read<T>(group++).deltas) take(delta);
