@@ -8,8 +8,8 @@ namespace parquetry {
 
 void verify_checksums_in_shares(Device& device, std::span<const ChecksummedPage> pages,
                                 FaultSink faults) {
-  std::vector<crc::Page> described;
-  std::vector<crc::Share> shares;
+  HostVector<crc::Page> described;
+  HostVector<crc::Share> shares;
   described.reserve(pages.size());
   for (const auto& [stored, checksum] : pages) {
     described.push_back({static_cast<uint32_t>(shares.size()), stored.size, checksum, stored.page});

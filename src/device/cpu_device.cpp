@@ -2,6 +2,7 @@
 
 #include <oneapi/tbb/parallel_scan.h>
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
@@ -21,22 +22,23 @@ class CpuDevice final : public ProfiledDevice {
                            : open_host_account()) {}
 
   void upload(void* target, const void* source, size_t bytes) override {
-    for_each_slice(bytes, [&](size_t offset, size_t size) {
-      std::memcpy(static_cast<uint8_t*>(target) + offset,
-                  static_cast<const uint8_t*>(source) + offset, size);
-    });
+    copy_on_host(target, source, bytes);
   }
 
   void download(void* target, const void* source, size_t bytes) override {
     upload(target, source, bytes);
   }
 
-  void deliver(std::span<const Parcel> parcels, const PackParcel& pack) override {
-    if (parcels.size() == 1) return pack(0, parcels[0].target);
-    tbb::parallel_for(
-        tbb::blocked_range<size_t>(0, parcels.size(), 1),
-        [&](const auto& one) { pack(one.begin(), parcels[one.begin()].target); },
-        tbb::simple_partitioner());
+  void deliver(std::span<const Parcel> parcels, const PackParcel& pack,
+               const DeliveryWatch& watch) override {
+    for (size_t first = 0, end = 0; first < parcels.size(); first = end) {
+      end = std::clamp(watch(first), first + 1, parcels.size());
+      if (parcels.size() == 1) return pack(0, parcels[0].target);
+      tbb::parallel_for(
+          tbb::blocked_range<size_t>(first, end, 1),
+          [&](const auto& one) { pack(one.begin(), parcels[one.begin()].target); },
+          tbb::simple_partitioner());
+    }
   }
 
   void fill(void* target, uint8_t byte, size_t bytes) override {

@@ -1,8 +1,10 @@
 #include "device/device.hpp"
 
 #include <fmt/format.h>
+#include <oneapi/tbb/parallel_for.h>
 
 #include <charconv>
+#include <cstring>
 #include <string_view>
 
 #include "device/cpu_device.hpp"
@@ -27,6 +29,18 @@ int parse_ordinal(std::string_view name) {
 }
 
 }  // namespace
+
+void copy_on_host(void* target, const void* source, size_t bytes) {
+  constexpr size_t kSlice = 128 << 10;
+  const auto copy = [&](size_t offset, size_t size) {
+    std::memcpy(static_cast<uint8_t*>(target) + offset,
+                static_cast<const uint8_t*>(source) + offset, size);
+  };
+  if (bytes == 0) return;
+  if (bytes <= 4 * kSlice) return copy(0, bytes);
+  tbb::parallel_for(size_t{0}, bytes, kSlice,
+                    [&](size_t offset) { copy(offset, lesser(kSlice, bytes - offset)); });
+}
 
 std::string DeviceId::name() const { return is_gpu() ? fmt::format("cuda:{}", ordinal) : "cpu"; }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "device/host_vector.hpp"
 #include "lanes/portable.hpp"
 #include "parquetry/options.hpp"
 
@@ -37,6 +38,14 @@ struct Parcel {
 /// use the Device or start parallel work.
 using PackParcel = std::function<void(size_t index, uint8_t* bytes)>;
 
+/// Is told how many parcels from the first have arrived: none at first, and never all. It gives the
+/// greater number at which to tell it again. It runs on the Device's thread, and may use the
+/// Device.
+using DeliveryWatch = std::function<size_t(size_t arrived)>;
+
+/// memcpy, on the host's threads if it is long.
+void copy_on_host(void* target, const void* source, size_t bytes);
+
 /// One call's ordered queue of work, used from one thread. Its destructor waits for that work.
 class Device {
  public:
@@ -45,7 +54,11 @@ class Device {
   virtual ~Device() = default;
 
   [[nodiscard]] DeviceId id() const { return id_; }
-  [[nodiscard]] Stream stream() const { return stream_; }
+  /// For queueing work, which the next wait() then covers.
+  [[nodiscard]] Stream stream() {
+    idle_ = false;
+    return stream_;
+  }
 
   /// Uninitialised memory, aligned to 64 bytes or more; never null. It may be dropped while
   /// queued work still uses it, and it may outlive the Device. Throws LimitError.
@@ -57,7 +70,11 @@ class Device {
   virtual void download(void* target, const void* source, size_t bytes) = 0;
   /// Fills the parcels from many host threads, after the work queued so far and before any queued
   /// later. All calls of `pack` have ended when this returns, or throws what one of them threw.
-  virtual void deliver(std::span<const Parcel> parcels, const PackParcel& pack) = 0;
+  virtual void deliver(std::span<const Parcel> parcels, const PackParcel& pack,
+                       const DeliveryWatch& watch) = 0;
+  void deliver(std::span<const Parcel> parcels, const PackParcel& pack) {
+    deliver(parcels, pack, [&](size_t /*arrived*/) { return parcels.size(); });
+  }
   virtual void fill(void* target, uint8_t byte, size_t bytes) = 0;
   /// Queues replacing each value by the wrapping sum of those before it.
   virtual void exclusive_sum(uint64_t* values, size_t count) = 0;
@@ -68,6 +85,9 @@ class Device {
 
  protected:
   Device(DeviceId id, Stream stream) : id_(id), stream_(stream) {}
+
+  /// Nothing has been queued since the last wait.
+  bool idle_ = false;
 
  private:
   DeviceId id_;
@@ -102,6 +122,13 @@ class DeviceArray {
 
   [[nodiscard]] std::vector<T> download(Device& device) const {
     std::vector<T> values(size_);
+    device.download(values.data(), data(), size_ * sizeof(T));
+    return values;
+  }
+
+  /// For an array that grows with the file.
+  [[nodiscard]] HostArray<T> download_table(Device& device) const {
+    HostArray<T> values(size_);
     device.download(values.data(), data(), size_ * sizeof(T));
     return values;
   }

@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include <cub/device/device_scan.cuh>
+#include <utility>
 
 #include "device/gpu.hpp"
 #include "device/profiled_device.hpp"
@@ -31,17 +32,17 @@ class GpuDevice final : private CurrentGpu, public ProfiledDevice {
         staging_(gpu.staging.try_borrow()) {}
 
   ~GpuDevice() override {
-    if (cudaStreamSynchronize(stream()) != cudaSuccess) cudaGetLastError();
+    if (!idle_ && cudaStreamSynchronize(stream()) != cudaSuccess) cudaGetLastError();
   }
 
   void upload(void* target, const void* source, size_t bytes) override {
     if (bytes == 0) return;
     if (uint8_t* staged = stage(bytes)) {
-      std::memcpy(staged, source, bytes);
+      copy_on_host(staged, source, bytes);
       return send(target, staged, bytes);
     }
     const std::vector<Parcel> slices = cut_into_parcels(static_cast<uint8_t*>(target), bytes);
-    deliver_through_ring(gpu_, stream(), slices, [&](size_t index, uint8_t* slice) {
+    Device::deliver(slices, [&](size_t index, uint8_t* slice) {
       const uint8_t* from = static_cast<const uint8_t*>(source) + index * Parcel::kBestSize;
       std::memcpy(slice, from, slices[index].size);
     });
@@ -49,13 +50,10 @@ class GpuDevice final : private CurrentGpu, public ProfiledDevice {
 
   void download(void* target, const void* source, size_t bytes) override {
     if (bytes == 0) return wait();
-    if (staging_ != nullptr && bytes <= PinnedSlot::kSize) {
-      // The staged uploads are ahead of this copy in the stream, so it may overwrite them.
-      uint8_t* staged = staging_->bytes();
+    if (uint8_t* staged = stage(bytes)) {
       check_cuda(cudaMemcpyAsync(staged, source, bytes, cudaMemcpyDeviceToHost, stream()));
       wait();
-      std::memcpy(target, staged, bytes);
-      return;
+      return copy_on_host(target, staged, bytes);
     }
     wait();
     for_each_slice(bytes, [&](size_t offset, size_t size) {
@@ -64,12 +62,14 @@ class GpuDevice final : private CurrentGpu, public ProfiledDevice {
     });
   }
 
-  void deliver(std::span<const Parcel> parcels, const PackParcel& pack) override {
+  void deliver(std::span<const Parcel> parcels, const PackParcel& pack,
+               const DeliveryWatch& watch) override {
     if (parcels.empty()) return;
     uint8_t* staged = parcels.size() == 1 ? stage(parcels[0].size) : nullptr;
-    if (staged == nullptr) return deliver_through_ring(gpu_, stream(), parcels, pack);
+    if (staged == nullptr) return deliver_through_ring(gpu_, stream(), parcels, pack, watch);
     pack(0, staged);
     send(parcels[0].target, staged, parcels[0].size);
+    watch(0);
   }
 
   void fill(void* target, uint8_t byte, size_t bytes) override {
@@ -86,8 +86,9 @@ class GpuDevice final : private CurrentGpu, public ProfiledDevice {
   }
 
   void wait() override {
-    check_cuda(cudaStreamSynchronize(stream()));
-    staged_bytes_ = 0;
+    if (!idle_) check_cuda(cudaStreamSynchronize(stream()));
+    idle_ = true;
+    staged_bytes_ = large_staged_bytes_ = 0;
     account().settle();
   }
 
@@ -99,10 +100,16 @@ class GpuDevice final : private CurrentGpu, public ProfiledDevice {
  private:
   /// Pinned memory that is the caller's until the next wait; null if there is no room.
   uint8_t* stage(size_t bytes) {
-    if (staging_ == nullptr || bytes > PinnedSlot::kSize - staged_bytes_) return nullptr;
-    uint8_t* staged = staging_->bytes() + staged_bytes_;
-    staged_bytes_ += round_up(bytes, Pool::kAlignment);
-    return staged;
+    if (uint8_t* staged = cut_from(staging_.get(), staged_bytes_, bytes)) return staged;
+    if (large_staging_ == nullptr && bytes <= LargeStaging::kSize) {
+      large_staging_ = gpu_.large_staging.try_borrow();
+    }
+    return cut_from(large_staging_.get(), large_staged_bytes_, bytes);
+  }
+
+  static uint8_t* cut_from(PinnedMemory* memory, size_t& used, size_t bytes) {
+    if (memory == nullptr || bytes > memory->size() - used) return nullptr;
+    return memory->bytes() + std::exchange(used, used + round_up(bytes, Pool::kAlignment));
   }
 
   void send(void* target, const uint8_t* staged, size_t bytes) {
@@ -113,6 +120,9 @@ class GpuDevice final : private CurrentGpu, public ProfiledDevice {
   /// Null where many reads run at once. The others then share the ring.
   Stock<PinnedSlot>::Loan staging_;
   size_t staged_bytes_ = 0;
+  /// Borrowed when the other has no room.
+  Stock<LargeStaging>::Loan large_staging_;
+  size_t large_staged_bytes_ = 0;
 };
 
 }  // namespace

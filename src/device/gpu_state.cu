@@ -69,7 +69,7 @@ std::string why_cuda_failed(cudaError_t status) {
   int driver = 0;
   cudaDriverGetVersion(&driver);
   if (driver == 0) return "no NVIDIA driver is installed";
-  const std::string cause = cudaGetErrorString(status);
+  std::string cause = cudaGetErrorString(status);
   if (status != cudaErrorInitializationError) return cause;
   return cause + " (as in a process that was forked from one that had used CUDA)";
 }
@@ -110,10 +110,10 @@ Gpus& usable_gpus() {
 
 }  // namespace
 
-uint8_t* PinnedSlot::bytes() {
+uint8_t* PinnedMemory::bytes() {
   if (bytes_ == nullptr) {
     void* made = nullptr;
-    check_cuda(cudaHostAlloc(&made, kSize, cudaHostAllocPortable));
+    check_cuda(cudaHostAlloc(&made, size_, cudaHostAllocPortable));
     bytes_ = made;
   }
   return static_cast<uint8_t*>(bytes_);

@@ -28,19 +28,39 @@ class CurrentGpu {
   int former_ = 0;
 };
 
-/// Pinned host memory, and a stream for its copies. Each is made at its first use, with its GPU
-/// current, and lasts as long as the process.
-class PinnedSlot {
+/// Pinned host memory. It is made at its first use, with its GPU current, and lasts as long as the
+/// process.
+class PinnedMemory {
+ public:
+  explicit PinnedMemory(size_t size) : size_(size) {}
+
+  uint8_t* bytes();
+  [[nodiscard]] size_t size() const { return size_; }
+
+ private:
+  size_t size_;
+  void* bytes_ = nullptr;
+};
+
+/// With a stream for its copies, which is made likewise.
+class PinnedSlot : public PinnedMemory {
  public:
   /// Room for a parcel of the best size, and for the many pages that are a little larger.
   static constexpr size_t kSize = 2 * Parcel::kBestSize;
 
-  uint8_t* bytes();
+  PinnedSlot() : PinnedMemory(kSize) {}
+
   cudaStream_t stream();
 
  private:
-  void* bytes_ = nullptr;
   cudaStream_t stream_ = nullptr;
+};
+
+/// For the tables of a file with some 100,000 pages.
+struct LargeStaging : PinnedMemory {
+  static constexpr size_t kSize = size_t{16} << 20;
+
+  LargeStaging() : PinnedMemory(kSize) {}
 };
 
 struct GpuState {
@@ -55,6 +75,7 @@ struct GpuState {
   Pool pool;
   // A thread may borrow from these only in this order, so that none waits for ever.
   Stock<PinnedSlot> staging{16};
+  Stock<LargeStaging> large_staging{2};
   Stock<SlotPair> ring{kRingThreads};
   Stock<PinnedSlot> downloads{16};
 };

@@ -67,6 +67,12 @@ class HeapAllocator final : public Allocator {
   void deallocate(void* memory, size_t /*bytes*/) noexcept override { std::free(memory); }
 };
 
+/// The heap keeps smaller arrays' memory for itself.
+bool is_pooled(size_t bytes) { return bytes >= (size_t{32} << 10) && pooling_enabled(); }
+
+/// A pooled array has its block's address before it.
+constexpr size_t kArrayLead = 64;
+
 Pool* make_host_pool() {
   const size_t idle = std::max(available_memory() / 8, kLargestSlab);
   return new Pool(std::make_unique<MappedSlabs>(), {kFirstSlab, kLargestSlab, idle});
@@ -86,6 +92,21 @@ Pool& host_pool() {
 std::shared_ptr<Account> open_host_account() {
   if (pooling_enabled()) return open_account(host_pool(), Work::kImmediate);
   return open_account(std::make_shared<HeapAllocator>(), nullptr, Work::kImmediate);
+}
+
+void* take_host_bytes(size_t bytes) {
+  if (!is_pooled(bytes)) return ::operator new(bytes);
+  Pool::Shelf none;
+  Pool::Block* block = host_pool().take(bytes + kArrayLead, none);
+  if (block == nullptr) throw_out_of_memory(DeviceId{}, bytes, 0);
+  *reinterpret_cast<Pool::Block**>(block->start) = block;
+  return block->start + kArrayLead;
+}
+
+void put_host_bytes(void* memory, size_t bytes) noexcept {
+  if (!is_pooled(bytes)) return ::operator delete(memory);
+  host_pool().put(*reinterpret_cast<Pool::Block**>(static_cast<uint8_t*>(memory) - kArrayLead));
+  host_pool().trim();
 }
 
 Memory allocate_on_host(size_t bytes) {

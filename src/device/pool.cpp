@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 namespace parquetry {
 namespace {
@@ -18,13 +19,6 @@ std::unique_ptr<Block> new_block() {
 Block* best_fit(const Pool::Shelf& shelf, size_t bytes) {
   const auto found = shelf.lower_bound(bytes);
   return found == shelf.end() ? nullptr : *found;
-}
-
-void absorb_next(Block* block) {
-  const std::unique_ptr<Block> next(block->after);
-  block->size += next->size;
-  block->after = next->after;
-  if (block->after != nullptr) block->after->before = block;
 }
 
 /// A statistic that is written only under the pool's lock needs no atomic addition.
@@ -49,6 +43,19 @@ Pool::~Pool() {
   share(quarantine_);
   share(leaving_quarantine_);
   trim_to(0);
+  while (spares_ != nullptr) delete std::exchange(spares_, spares_->after);
+}
+
+void Pool::stock_spare() {
+  if (spares_ == nullptr) spares_ = new_block().release();
+}
+
+void Pool::absorb_next(Block* block) noexcept {
+  Block* next = block->after;
+  block->size += next->size;
+  block->after = next->after;
+  if (block->after != nullptr) block->after->before = block;
+  next->after = std::exchange(spares_, next);
 }
 
 Block* Pool::take(size_t bytes, Shelf& own) {
@@ -67,15 +74,15 @@ Block* Pool::take(size_t bytes, Shelf& own) {
 }
 
 Block* Pool::take_shelved(size_t bytes, Shelf& own) {
-  std::unique_ptr<Block> rest = new_block();
   const std::lock_guard lock(mutex_);
+  stock_spare();
   Block* block = best_fit(own, bytes);
   Block* common = best_fit(free_, bytes);
   if (block == nullptr || (common != nullptr && common->size < block->size)) block = common;
   if (block == nullptr) return nullptr;
   Shelf& shelf = *block->shelf;
   unshelve(block);
-  split(block, std::move(rest), bytes, shelf);
+  split(block, bytes, shelf);
   return block;
 }
 
@@ -88,20 +95,23 @@ Block* Pool::take_new_slab(size_t bytes, size_t slab_size) {
   const std::lock_guard lock(mutex_);
   slabs_.emplace_back(block->start, block->size);
   add(reserved_bytes_, block->size);
-  split(block.get(), std::move(rest), bytes, free_);
+  rest->after = spares_;
+  spares_ = rest.release();
+  split(block.get(), bytes, free_);
   return block.release();
 }
 
-void Pool::split(Block* block, std::unique_ptr<Block> rest, size_t bytes, Shelf& shelf) noexcept {
+void Pool::split(Block* block, size_t bytes, Shelf& shelf) noexcept {
   if (block->size == bytes) return;
+  Block* rest = std::exchange(spares_, spares_->after);
   rest->start = block->start + bytes;
   rest->size = block->size - bytes;
   rest->before = block;
   rest->after = block->after;
-  if (rest->after != nullptr) rest->after->before = rest.get();
+  if (rest->after != nullptr) rest->after->before = rest;
   block->size = bytes;
-  block->after = rest.get();
-  shelve(rest.release(), shelf);
+  block->after = rest;
+  shelve(rest, shelf);
 }
 
 bool Pool::is_idle_slab(const Block* block) const {

@@ -88,7 +88,10 @@ class Pool {
  private:
   Block* take_shelved(size_t bytes, Shelf& own);
   Block* take_new_slab(size_t bytes, size_t slab_size);
-  void split(Block* block, std::unique_ptr<Block> rest, size_t bytes, Shelf& shelf) noexcept;
+  void stock_spare();
+  void absorb_next(Block* block) noexcept;
+  /// Needs a spare.
+  void split(Block* block, size_t bytes, Shelf& shelf) noexcept;
   void shelve(Block* block, Shelf& shelf) noexcept;
   void unshelve(Block* block) noexcept;
   void join_and_shelve(Block* block, Shelf& shelf) noexcept;
@@ -105,6 +108,8 @@ class Pool {
   Shelf quarantine_;
   Shelf leaving_quarantine_;
   std::vector<Slab> slabs_;
+  /// Records that describe no memory, linked by `after`.
+  Block* spares_ = nullptr;
   uint64_t clock_ = 0;
   std::atomic<size_t> reserved_bytes_ = 0;
   std::atomic<size_t> idle_bytes_ = 0;

@@ -7,10 +7,11 @@
 
 namespace parquetry {
 
-inline std::vector<Parcel> cut_into_parcels(uint8_t* target, size_t bytes) {
+inline std::vector<Parcel> cut_into_parcels(uint8_t* target, size_t bytes,
+                                            size_t size = Parcel::kBestSize) {
   std::vector<Parcel> parcels;
-  for (size_t offset = 0; offset < bytes; offset += Parcel::kBestSize) {
-    parcels.push_back({target + offset, lesser(Parcel::kBestSize, bytes - offset)});
+  for (size_t offset = 0; offset < bytes; offset += size) {
+    parcels.push_back({target + offset, lesser(size, bytes - offset)});
   }
   return parcels;
 }

@@ -1,8 +1,10 @@
 #include "fetch/fetch.hpp"
 
+#include <oneapi/tbb/parallel_sort.h>
+
 #include <algorithm>
+#include <bit>
 #include <cstring>
-#include <numeric>
 
 #include "device/slices.hpp"
 #include "lanes/loads.hpp"
@@ -10,40 +12,43 @@
 namespace parquetry {
 namespace {
 
-/// Bytes that follow one another in the input, and where they go in the copy.
-struct Extent {
-  int64_t offset = 0;
-  size_t size = 0;
-  size_t place = 0;
+using Extent = Fetch::Extent;
 
-  [[nodiscard]] size_t end() const { return place + size; }
-};
+HostVector<Extent> join_chunks(std::span<const ChunkRange> chunks) {
+  int64_t first = INT64_MAX;
+  int64_t end = 0;
+  size_t total = 0;
+  for (const ChunkRange& chunk : chunks) {
+    first = std::min(first, chunk.offset);
+    end = std::max(end, chunk.offset + chunk.size);
+    total += chunk.size;
+  }
+  // Most reads leave no gap, and then their chunks needn't be sorted.
+  const auto span = static_cast<size_t>(end - first);
+  if (span <= total) return {{first, span, kSlackBefore}};
 
-/// The wanted bytes, each once and in the input's order, with no gaps: one extent's bytes are the
-/// next one's slack.
-struct Packing {
-  std::vector<Extent> extents;
-  std::vector<size_t> chunk_places;
-};
-
-Packing pack_chunks(std::span<const ChunkRange> chunks) {
-  std::vector<size_t> order(chunks.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](size_t index) { return chunks[index].offset; });
-
-  std::vector<Extent> extents{{.place = kSlackBefore}};
-  std::vector<size_t> places(chunks.size());
-  for (const size_t index : order) {
-    const ChunkRange& chunk = chunks[index];
+  HostVector<Extent> sorted;
+  sorted.reserve(chunks.size());
+  for (const ChunkRange& chunk : chunks) {
+    sorted.push_back({chunk.offset, static_cast<size_t>(chunk.size)});
+  }
+  tbb::parallel_sort(sorted, [](const Extent& a, const Extent& b) { return a.offset < b.offset; });
+  HostVector<Extent> extents{{.offset = first, .place = kSlackBefore}};
+  for (const Extent& chunk : sorted) {
     if (static_cast<size_t>(chunk.offset - extents.back().offset) > extents.back().size) {
       extents.push_back({.offset = chunk.offset, .place = extents.back().end()});
     }
     Extent& extent = extents.back();
-    const auto within = static_cast<size_t>(chunk.offset - extent.offset);
-    extent.size = std::max(extent.size, within + static_cast<size_t>(chunk.size));
-    places[index] = extent.place + within;
+    extent.size = std::max(extent.size, (chunk.offset - extent.offset) + chunk.size);
   }
-  return {std::move(extents), std::move(places)};
+  return extents;
+}
+
+/// A short copy has smaller slices, so that all threads take part and they end together.
+size_t slice_size(size_t bytes) {
+  const size_t kLeast = tune("LEAST", 256) << 10;
+  const size_t kSlices = tune("SLICES", 128);
+  return std::clamp<size_t>(std::bit_floor(bytes / kSlices), kLeast, tune("MOST", 1024) << 10);
 }
 
 /// Fills `slice`, which lies at `place` in the copy. What no extent covers is slack.
@@ -65,25 +70,36 @@ void read_slice(const Input& input, std::span<const Extent> extents, size_t plac
 
 }  // namespace
 
-FetchedChunks fetch_chunks(Device& device, const Input& input, std::span<const ChunkRange> chunks) {
-  FetchedChunks fetched;
-  fetched.starts.reserve(chunks.size());
-  if (const uint8_t* file = input.in_place(device.id()); file != nullptr || chunks.empty()) {
-    for (const ChunkRange& chunk : chunks) fetched.starts.push_back(file + chunk.offset);
-    return fetched;
-  }
+Fetch::Fetch(Device& device, const Input& input, std::span<const ChunkRange> chunks)
+    : device_(device), input_(input), chunks_(chunks), base_(input.in_place(device.id())) {
+  if (base_ != nullptr || chunks.empty()) return;
+  extents_ = join_chunks(chunks);
+  memory_ = device.allocate(extents_.back().end() + kSlackAfter);
+  base_ = memory_.get();
+}
 
-  const Packing packing = pack_chunks(chunks);
-  const size_t size = packing.extents.back().end() + kSlackAfter;
-  fetched.memory = device.allocate(size);
-  uint8_t* const copy = fetched.memory.get();
-  for (const size_t place : packing.chunk_places) fetched.starts.push_back(copy + place);
+const uint8_t* Fetch::start(size_t chunk) const {
+  const int64_t offset = chunks_[chunk].offset;
+  if (in_place()) return base_ + offset;
+  const Extent& extent = std::ranges::upper_bound(extents_, offset, {}, &Extent::offset)[-1];
+  return base_ + extent.place + (offset - extent.offset);
+}
 
-  const std::vector<Parcel> slices = cut_into_parcels(copy, size);
-  device.deliver(slices, [&](size_t index, uint8_t* bytes) {
-    read_slice(input, packing.extents, slices[index].target - copy, {bytes, slices[index].size});
+void Fetch::run(const FetchWatch& watch) const {
+  if (in_place()) return;
+  const size_t size = extents_.back().end() + kSlackAfter;
+  const size_t slice = slice_size(size);
+  const std::vector<Parcel> slices = cut_into_parcels(memory_.get(), size, slice);
+  const auto pack = [&](size_t index, uint8_t* bytes) {
+    read_slice(input_, extents_, index * slice, {bytes, slices[index].size});
+  };
+  if (!watch) return device_.deliver(slices, pack);
+  device_.deliver(slices, pack, [&](size_t arrived) {
+    const size_t filled = arrived * slice;
+    const size_t left =
+        watch({base_ + filled - std::min<size_t>(filled, kSlackAfter), size - filled});
+    return divide_up(size - left, slice);
   });
-  return fetched;
 }
 
 }  // namespace parquetry

@@ -51,7 +51,7 @@ int64_t footer_size(const Input& input, const uint8_t* end) {
 }
 
 /// The footer's bytes: in place if the host can read them there, else in `storage`.
-std::span<const uint8_t> load_footer(const Input& input, std::unique_ptr<uint8_t[]>& storage) {
+std::span<const uint8_t> load_footer(const Input& input, HostArray<uint8_t>& storage) {
   const int64_t file_size = input.size();
   if (file_size < kMagicSize + kTrailerSize) {
     throw CorruptFileError(fmt::format("not a Parquet file: it has only {} bytes", file_size));
@@ -59,19 +59,19 @@ std::span<const uint8_t> load_footer(const Input& input, std::unique_ptr<uint8_t
   const uint8_t* file = input.in_place(DeviceId{});
   const int64_t held = file != nullptr ? file_size : lesser(file_size, kTailSize);
   if (file == nullptr) {
-    storage = std::make_unique_for_overwrite<uint8_t[]>(held);
-    input.read(file_size - held, {storage.get(), static_cast<size_t>(held)});
+    storage = HostArray<uint8_t>(held);
+    input.read(file_size - held, {storage.data(), static_cast<size_t>(held)});
   }
-  const uint8_t* tail = file != nullptr ? file : storage.get();
+  const uint8_t* tail = file != nullptr ? file : storage.data();
   const int64_t size = footer_size(input, tail + held);
   const int64_t missing = size + kTrailerSize - held;
   if (missing <= 0) return {tail - missing, static_cast<size_t>(size)};
 
-  auto whole = std::make_unique_for_overwrite<uint8_t[]>(missing + held);
-  input.read(file_size - held - missing, {whole.get(), static_cast<size_t>(missing)});
-  std::memcpy(whole.get() + missing, tail, held);
+  HostArray<uint8_t> whole(missing + held);
+  input.read(file_size - held - missing, {whole.data(), static_cast<size_t>(missing)});
+  std::memcpy(whole.data() + missing, tail, held);
   storage = std::move(whole);
-  return {storage.get(), static_cast<size_t>(size)};
+  return {storage.data(), static_cast<size_t>(size)};
 }
 
 void read_key_values(ThriftReader& reader, Footer& footer) {

@@ -1,7 +1,6 @@
 // A file's footer, without the parts that no read needs.
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <string_view>
 #include <utility>
@@ -19,14 +18,14 @@ inline constexpr int64_t kMagicSize = 4;
 
 /// Its text points into the footer's bytes.
 struct Footer {
-  /// Null where the input lies in host memory, which must then outlive the Footer.
-  std::unique_ptr<uint8_t[]> storage;
+  /// Empty where the input lies in host memory, which must then outlive the Footer.
+  HostArray<uint8_t> storage;
   /// Where the footer starts in the file.
   int64_t offset = 0;
 
   SchemaTree schema;
   /// Each has a chunk for every column. Their rows are not negative, and their sum fits.
-  std::vector<RowGroup> row_groups;
+  HostVector<RowGroup> row_groups;
   std::vector<std::pair<std::string_view, std::string_view>> key_values;
   std::string_view created_by;
 

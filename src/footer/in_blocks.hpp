@@ -8,6 +8,9 @@
 
 namespace parquetry {
 
+/// For light work on each chunk or page.
+inline constexpr size_t kChunksPerTask = 1024;
+
 /// Calls work(begin, end) for ranges that cover [0, count); `block` items are worth a task. If
 /// items throw ParquetError, the first of them does so here, so a file always gives the same
 /// error. For that, an item may be worked on twice.

@@ -117,7 +117,7 @@ RowGroup read_row_group(ThriftReader& reader, int64_t chunk_size) {
 
 }  // namespace
 
-std::vector<RowGroup> read_row_groups(ThriftReader& reader) {
+HostVector<RowGroup> read_row_groups(ThriftReader& reader) {
   const uint32_t count = reader.list(Wire::kStruct);
   if (count == 0) return {};
   // Only one of the two lists is split. Guesses inside wrong guesses could take quadratic time.

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "device/host_vector.hpp"
 #include "footer/format.hpp"
 
 namespace parquetry {
@@ -29,10 +30,10 @@ struct Chunk {
 
 struct RowGroup {
   int64_t rows = 0;
-  std::vector<Chunk> chunks;
+  HostVector<Chunk> chunks;
 };
 
 /// Reads a list of RowGroup. If the reader fails, the result is the row groups before the failure.
-std::vector<RowGroup> read_row_groups(ThriftReader& reader);
+HostVector<RowGroup> read_row_groups(ThriftReader& reader);
 
 }  // namespace parquetry

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "device/host_vector.hpp"
 #include "footer/format.hpp"
 #include "parquetry/options.hpp"
 
@@ -82,7 +83,7 @@ struct SchemaNode {
 
 struct SchemaTree {
   /// The first is the root.
-  std::vector<SchemaNode> nodes;
+  HostVector<SchemaNode> nodes;
   /// Each column's node.
   std::vector<uint32_t> columns;
 

@@ -11,6 +11,7 @@
 #include <iterator>
 #include <vector>
 
+#include "device/host_vector.hpp"
 #include "footer/thrift.hpp"
 
 namespace parquetry {
@@ -28,7 +29,7 @@ template <class T>
 struct StructRun {
   uint32_t start = 0;
   uint32_t end = 0;
-  std::vector<T> items;
+  HostVector<T> items;
 };
 
 /// The structs that seem to start between `from` and `to` bytes ahead of `list`. A struct is taken
@@ -59,9 +60,9 @@ StructRun<T> guess_run(const ThriftReader& list, int64_t from, int64_t to, const
 /// Reads a list with `T read(ThriftReader&)`. If the reader fails, the result is the structs before
 /// the failure. `typical_size` is a guess at the bytes of one; with 0, one thread reads all.
 template <class T, class Read>
-std::vector<T> read_struct_list(ThriftReader& reader, uint32_t count, int64_t typical_size,
-                                const Read& read) {
-  std::vector<T> items;
+HostVector<T> read_struct_list(ThriftReader& reader, uint32_t count, int64_t typical_size,
+                               const Read& read) {
+  HostVector<T> items;
   // A wrong guess at an enclosing struct gets here too, and must cost little.
   items.reserve(lesser(count, 128U));
   const auto read_up_to = [&](int64_t position) {

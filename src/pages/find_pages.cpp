@@ -1,6 +1,8 @@
 #include <cmath>
+#include <numeric>
 
 #include "device/bundle.hpp"
+#include "footer/in_blocks.hpp"
 #include "index/chain_walk.hpp"
 #include "pages/page_chain.hpp"
 #include "pages/page_table.hpp"
@@ -42,9 +44,9 @@ Cut<uint64_t> cut_chunk(const ChunkRange& range, uint64_t pages_per_search) {
 
 }  // namespace
 
-PageTable find_pages(Device& device, std::span<const WaveChunk> chunks,
-                     std::span<const ChunkRange> ranges, const RowSelection& selection,
-                     FaultSink faults) {
+PageTable find_pages(Device& device, const WaveChunks& source, const RowSelection& selection,
+                     const std::function<FaultSink()>& prepare) {
+  const std::span<const WaveChunk> chunks = source.chunks;
   const auto count = static_cast<uint32_t>(chunks.size());
   PageTable table;
   for (const WaveChunk& chunk : chunks) {
@@ -64,24 +66,28 @@ PageTable find_pages(Device& device, std::span<const WaveChunk> chunks,
   const std::span cuts = bundle.on_host(cuts_part);
   const std::span segments = bundle.on_host(segments_part);
   const std::span trails = bundle.on_host(trails_part);
-  for (uint32_t i = 0; i < count; ++i) {
-    cuts[i] = cut_chunk(ranges[i], per_search);
-    const uint64_t own =
-        cuts[i].search_size == 0 ? 1 : std::max<uint64_t>(chunks[i].size / cuts[i].segment_size, 1);
-    segments[i + 1] = segments[i] + own;
-    trails[i + 1] = trails[i] + own * cuts[i].trail_blocks;
-  }
+  in_blocks(count, kChunksPerTask, [&](size_t begin, size_t end) {
+    for (size_t i = begin; i < end; ++i) {
+      const Cut<uint64_t> cut = cuts[i] = cut_chunk(source.ranges[i], per_search);
+      segments[i + 1] =
+          cut.search_size == 0 ? 1 : std::max<uint64_t>(chunks[i].size / cut.segment_size, 1);
+      trails[i + 1] = segments[i + 1] * cut.trail_blocks;
+    }
+  });
+  std::partial_sum(segments.begin(), segments.end(), segments.begin());
+  std::partial_sum(trails.begin(), trails.end(), trails.begin());
   bundle.upload(device);
   table.chunks = bundle.on_device(chunks_part);
   table.first_pages = bundle.on_device(pages_part);
 
   uint64_t* totals = table.first_pages.data() + count;
-  PageChains chains{table.chunks.data(), bundle.on_device(cuts_part).data(), selection, faults,
-                    totals + 1};
+  PageChains chains{
+      table.chunks.data(), bundle.on_device(cuts_part).data(), selection, {}, totals + 1};
   const ChainShares shares{
       count, item_count(segments.back()), bundle.on_device(segments_part).data(),
       bundle.on_device(trails_part).data(), bundle.on_device(searches_part).data()};
   ChainWalk walk(device, chains, shares, trails.back(), table.first_pages.data());
+  chains.faults = prepare();
   std::array<uint64_t, 2> found{};
   device.download(found.data(), totals, sizeof(found));
   table.may_have_checksums = found[1] != 0;

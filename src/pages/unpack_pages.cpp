@@ -2,6 +2,7 @@
 
 #include "decompress/decompress.hpp"
 #include "device/launch.hpp"
+#include "footer/in_blocks.hpp"
 #include "pages/clear_gaps.hpp"
 #include "pages/page_table.hpp"
 
@@ -11,61 +12,129 @@ namespace {
 constexpr size_t kTargetAlignment = 16;
 constexpr size_t kSlack = 64;
 
-/// Gives each page its target in one new allocation.
-void place_targets(Device& device, std::span<CompressedPage> pages, PageTable& table) {
-  size_t size = 0;
-  for (const CompressedPage& page : pages)
-    size += round_up<size_t>(page.target_size, kTargetAlignment);
-  table.bytes = std::max<uint64_t>(table.bytes, size);
-  table.decompressed_memory = device.allocate(size + 2 * kSlack);
-  uint8_t* next = table.decompressed_memory.get() + kSlack;
-  device.fill(next + size - kTargetAlignment, 0, kTargetAlignment + kSlack);
-  std::vector<const uint8_t*> targets(table.pages.size());
-  for (CompressedPage& page : pages) {
-    targets[page.stored.page] = page.target = next;
-    next += round_up<size_t>(page.target_size, kTargetAlignment);
+StoredBytes body_of(const WaveChunks& source, const StoredPage& page, size_t index,
+                    uint32_t skipped) {
+  const uint64_t position = page.position + skipped;
+  return {source.chunks[page.chunk].bytes + position,
+          source.ranges[page.chunk].offset + static_cast<int64_t>(position),
+          page.header.compressed_size - skipped, static_cast<uint32_t>(index)};
+}
+
+/// Lists the pages to decompress, in blocks that threads can take side by side.
+class CompressedList {
+ public:
+  CompressedList(const WaveChunks& source, std::span<const StoredPage> pages, PageBodies& bodies)
+      : source_(source),
+        pages_(pages),
+        bodies_(bodies),
+        before_(divide_up(pages.size(), kChunksPerTask) + 1) {
+    for_each_block([&](size_t block) {
+      before_[block + 1] = visit(block, {}, [](const CompressedPage&, Sums) {});
+    });
+    for (size_t block = 1; block < before_.size(); ++block) {
+      before_[block].pages += before_[block - 1].pages;
+      before_[block].bytes += before_[block - 1].bytes;
+    }
   }
-  table.decompressed = DeviceArray<const uint8_t*>(device, targets);
-  launch(device, ClearGaps{table.decompressed.data()}, targets.size());
+
+  [[nodiscard]] size_t target_bytes() const { return before_.back().bytes; }
+
+  /// Gives the pages their bodies, one after another from `targets` on.
+  HostArray<CompressedPage> place(uint8_t* targets) {
+    HostArray<CompressedPage> listed(before_.back().pages);
+    for_each_block([&](size_t block) {
+      visit(block, before_[block], [&](CompressedPage page, Sums before) {
+        bodies_[page.stored.page] = page.target = targets + before.bytes;
+        listed[before.pages] = page;
+      });
+    });
+    return listed;
+  }
+
+ private:
+  struct Sums {
+    size_t pages = 0;
+    size_t bytes = 0;
+  };
+
+  template <class Work>
+  void for_each_block(const Work& work) const {
+    in_blocks(before_.size() - 1, 2, [&](size_t begin, size_t end) {
+      for (size_t block = begin; block < end; ++block) work(block);
+    });
+  }
+
+  template <class Take>
+  Sums visit(size_t block, Sums sums, const Take& take) const {
+    const size_t end = std::min((block + 1) * kChunksPerTask, pages_.size());
+    for (size_t index = block * kChunksPerTask; index < end; ++index) {
+      const StoredPage& page = pages_[index];
+      if (!page.wanted || bodies_[index] != nullptr) continue;
+      const PageHeader& header = page.header;
+      const Codec codec = source_.ranges[page.chunk].codec;
+      // A V2 page's levels are never compressed.
+      const uint32_t levels = header.repetition_size + header.definition_size;
+      if (codec == Codec::kUncompressed || !header.compressed || header.compressed_size <= levels ||
+          header.uncompressed_size <= levels) {
+        continue;
+      }
+      const uint32_t size = header.uncompressed_size - levels;
+      take({body_of(source_, page, index, levels), nullptr, size, codec}, sums);
+      ++sums.pages;
+      sums.bytes += round_up<size_t>(size, kTargetAlignment);
+    }
+    return sums;
+  }
+
+  const WaveChunks& source_;
+  std::span<const StoredPage> pages_;
+  PageBodies& bodies_;
+  /// For each block, and for the end.
+  std::vector<Sums> before_;
+};
+
+void verify_bodies(Device& device, const WaveChunks& source, std::span<const StoredPage> pages,
+                   FaultSink faults) {
+  HostVector<ChecksummedPage> checksummed;
+  for (size_t index = 0; index < pages.size(); ++index) {
+    const StoredPage& page = pages[index];
+    if (!page.wanted || !page.header.has_checksum) continue;
+    checksummed.push_back({body_of(source, page, index, 0), page.header.checksum});
+  }
+  verify_checksums(device, checksummed, faults);
 }
 
 }  // namespace
 
-void unpack_pages(Device& device, const Input& input, std::span<const WaveChunk> chunks,
-                  std::span<const ChunkRange> ranges, PageTable& table, FaultSink faults) {
-  const auto has_codec = [](const ChunkRange& range) {
-    return range.codec != Codec::kUncompressed;
-  };
-  if (!table.may_have_checksums && std::ranges::none_of(ranges, has_codec)) return;
-
-  const std::vector<StoredPage> pages = table.pages.download(device);
-  std::vector<ChecksummedPage> checksummed;
-  std::vector<CompressedPage> compressed;
-  compressed.reserve(pages.size());
-  for (uint32_t index = 0; index < pages.size(); ++index) {
-    const StoredPage& page = pages[index];
-    if (!page.wanted) continue;
-    const PageHeader& header = page.header;
-    const ChunkRange& range = ranges[page.chunk];
-    const auto body_from = [&](uint32_t skipped) {
-      const uint64_t position = page.position + skipped;
-      return StoredBytes{chunks[page.chunk].bytes + position,
-                         range.offset + static_cast<int64_t>(position),
-                         header.compressed_size - skipped, index};
-    };
-    if (header.has_checksum) checksummed.push_back({body_from(0), header.checksum});
-    // A V2 page's levels are never compressed.
-    const uint32_t levels = header.repetition_size + header.definition_size;
-    if (has_codec(range) && header.compressed && header.compressed_size > levels &&
-        header.uncompressed_size > levels) {
-      compressed.push_back(
-          {body_from(levels), nullptr, header.uncompressed_size - levels, range.codec});
-    }
+void decompress_bodies(Device& device, const Input& input, const WaveChunks& source,
+                       std::span<const StoredPage> pages, PageTable& table, PageBodies& bodies,
+                       FaultSink faults) {
+  bodies.resize(pages.size());
+  CompressedList list(source, pages, bodies);
+  const size_t size = list.target_bytes();
+  table.decompressed_bytes += size;
+  table.bytes = std::max(table.bytes, table.decompressed_bytes);
+  if (size == 0) {
+    if (table.decompressed_bytes != 0)
+      table.decompressed = DeviceArray<const uint8_t*>(device, bodies);
+    return;
   }
-  if (!checksummed.empty()) verify_checksums(device, checksummed, faults);
-  if (compressed.empty()) return;
-  place_targets(device, compressed, table);
+  uint8_t* targets =
+      table.decompressed_memory.emplace_back(device.allocate(size + 2 * kSlack)).get() + kSlack;
+  device.fill(targets + size - kTargetAlignment, 0, kTargetAlignment + kSlack);
+  const HostArray<CompressedPage> compressed = list.place(targets);
+  table.decompressed = DeviceArray<const uint8_t*>(device, bodies);
+  launch(device, ClearGaps{table.decompressed.data(), targets, targets + size}, bodies.size());
   decompress_pages(device, input, compressed, faults);
+}
+
+void unpack_pages(Device& device, const Input& input, const WaveChunks& source, PageTable& table,
+                  PageBodies bodies, FaultSink faults) {
+  if (!table.may_have_checksums && std::ranges::none_of(source.chunks, &WaveChunk::compressed))
+    return;
+  const HostArray<StoredPage> pages = table.pages.download_table(device);
+  if (table.may_have_checksums) verify_bodies(device, source, pages, faults);
+  decompress_bodies(device, input, source, pages, table, bodies, faults);
 }
 
 }  // namespace parquetry

@@ -15,7 +15,6 @@
 namespace parquetry {
 namespace {
 
-constexpr size_t kChunksPerTask = 4096;
 /// More than any dictionary page's header takes.
 constexpr int64_t kDictionaryHeaderRoom = 100;
 
@@ -65,16 +64,6 @@ bool omits_dictionary_header(std::string_view created_by) {
     if (at != end) ++at;
   }
   return version < std::array{1, 2, 9};
-}
-
-void collect_columns(const std::vector<Field>& fields, std::vector<uint32_t>& columns) {
-  for (const Field& field : fields) {
-    if (field.children.empty()) {
-      columns.push_back(field.column);
-    } else {
-      collect_columns(field.children, columns);
-    }
-  }
 }
 
 /// One column in one row group.
@@ -138,9 +127,7 @@ class ChunkPlanner {
 };
 
 void plan_chunks(const Footer& footer, Plan& plan) {
-  std::vector<uint32_t> columns;
-  columns.reserve(plan.schema.fields.size());
-  collect_columns(plan.schema.fields, columns);
+  const std::vector<uint32_t>& columns = plan.columns;
   if (columns.empty()) return;
   const int64_t spare = omits_dictionary_header(footer.created_by) ? kDictionaryHeaderRoom : 0;
   const size_t groups = plan.groups.size();
@@ -160,9 +147,8 @@ void plan_chunks(const Footer& footer, Plan& plan) {
 Plan plan_read(const Footer& footer, const ReadOptions& options) {
   Plan plan;
   plan_rows(footer, options, plan);
-  std::vector<uint32_t> ranks;
-  if (options.columns) ranks = rank_nodes(footer.schema, *options.columns);
-  plan.schema = to_arrow_schema(footer, ranks, options.int96_unit);
+  if (options.columns) plan.ranks = rank_nodes(footer.schema, *options.columns);
+  plan.columns = wanted_columns(footer.schema, plan.ranks);
   plan_chunks(footer, plan);
   return plan;
 }

@@ -3,8 +3,9 @@
 
 #include <vector>
 
+#include "device/host_vector.hpp"
+#include "footer/format.hpp"
 #include "parquetry/options.hpp"
-#include "schema/field.hpp"
 
 namespace parquetry {
 
@@ -30,12 +31,14 @@ struct PlannedGroup {
 };
 
 struct Plan {
-  /// The wanted fields. Its leaves, depth first, are the plan's leaves.
-  Schema schema;
+  /// The wanted fields, as to_arrow_schema() takes them.
+  std::vector<uint32_t> ranks;
+  /// Each leaf's index among the file's columns.
+  std::vector<uint32_t> columns;
   /// The row groups that hold a wanted row, in the order of the result.
   std::vector<PlannedGroup> groups;
   /// Leaf l's chunk in groups[g] is at l * groups.size() + g.
-  std::vector<ChunkRange> chunks;
+  HostVector<ChunkRange> chunks;
   /// The wanted rows, counted from the start of the first of `groups`.
   int64_t first_row = 0;
   int64_t rows = 0;

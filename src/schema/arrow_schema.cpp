@@ -22,26 +22,41 @@ struct Child {
   uint32_t place;
 };
 
+HostVector<Child> wanted_children(const SchemaTree& tree, std::span<const uint32_t> ranks,
+                                  uint32_t group) {
+  HostVector<Child> children;
+  children.reserve(tree.nodes[group].children);
+  uint32_t place = 0;
+  for (uint32_t child = group + 1; child != tree.nodes[group].end;
+       child = tree.nodes[child].end, ++place) {
+    if (tree.nodes[child].columns != 0 && (ranks.empty() || ranks[child] != kUnwanted)) {
+      children.push_back({child, place});
+    }
+  }
+  // A map's key stays before its value.
+  if (!ranks.empty() && !is_map_entry(tree, group)) {
+    std::ranges::stable_sort(children, {}, [&](Child child) { return ranks[child.node]; });
+  }
+  return children;
+}
+
+void collect_columns(const SchemaTree& tree, std::span<const uint32_t> ranks, uint32_t group,
+                     std::vector<uint32_t>& columns) {
+  for (const Child child : wanted_children(tree, ranks, group)) {
+    if (tree.nodes[child.node].physical) {
+      columns.push_back(tree.nodes[child.node].first_column);
+    } else {
+      collect_columns(tree, ranks, child.node, columns);
+    }
+  }
+}
+
 /// Each function that fills a Field is given the Arrow field that it was written from, if that is
 /// known, and tells whether the result has that field's type.
 class FieldBuilder {
  public:
   FieldBuilder(const SchemaTree& tree, std::span<const uint32_t> ranks, Int96Rule int96)
       : tree_(tree), ranks_(ranks), int96_(int96) {}
-
-  [[nodiscard]] std::vector<Child> wanted_children(uint32_t group) const {
-    std::vector<Child> children;
-    children.reserve(node(group).children);
-    uint32_t place = 0;
-    for (uint32_t child = group + 1; child != node(group).end; child = node(child).end, ++place) {
-      if (is_wanted(child)) children.push_back({child, place});
-    }
-    // A map's key stays before its value.
-    if (!ranks_.empty() && !is_map_entry(tree_, group)) {
-      std::ranges::stable_sort(children, {}, [&](Child child) { return ranks_[child.node]; });
-    }
-    return children;
-  }
 
   /// A member of a group. One that is repeated is a list, though nothing says so.
   bool fill_member(Field& field, uint32_t index, const WrittenField& written) const {
@@ -56,10 +71,6 @@ class FieldBuilder {
 
  private:
   [[nodiscard]] const SchemaNode& node(uint32_t index) const { return tree_.nodes[index]; }
-
-  [[nodiscard]] bool is_wanted(uint32_t index) const {
-    return node(index).columns != 0 && (ranks_.empty() || ranks_[index] != kUnwanted);
-  }
 
   template <class Error>
   [[noreturn]] void refuse(uint32_t index, std::string_view cause) const {
@@ -116,7 +127,7 @@ class FieldBuilder {
     field.layout = Layout::kStruct;
     field.format = "+s";
     const bool same_shape = restore_nesting(field, node(index).children, written);
-    const std::vector<Child> children = wanted_children(index);
+    const HostVector<Child> children = wanted_children(tree_, ranks_, index);
     field.children.resize(children.size());
     bool same_type = same_shape && children.size() == node(index).children;
     for (size_t i = 0; i < children.size(); ++i) {
@@ -190,6 +201,13 @@ KeyValues own_metadata(const Footer& footer) {
 
 }  // namespace
 
+std::vector<uint32_t> wanted_columns(const SchemaTree& tree, std::span<const uint32_t> ranks) {
+  std::vector<uint32_t> columns;
+  columns.reserve(tree.columns.size());
+  collect_columns(tree, ranks, 0, columns);
+  return columns;
+}
+
 Schema to_arrow_schema(const Footer& footer, std::span<const uint32_t> ranks,
                        std::optional<TimeUnit> int96_unit) {
   std::optional<WrittenSchema> written;
@@ -198,8 +216,8 @@ Schema to_arrow_schema(const Footer& footer, std::span<const uint32_t> ranks,
   if (written && written->fields() != footer.schema.nodes[0].children) written.reset();
 
   const FieldBuilder builder(footer.schema, ranks, int96_rule(footer, int96_unit));
-  const std::vector<Child> members = builder.wanted_children(0);
-  Schema schema{std::vector<Field>(members.size()),
+  const HostVector<Child> members = wanted_children(footer.schema, ranks, 0);
+  Schema schema{HostVector<Field>(members.size()),
                 written ? written->metadata() : own_metadata(footer)};
   in_blocks(members.size(), kFieldsPerTask, [&](size_t begin, size_t end) {
     for (size_t i = begin; i < end; ++i) {

@@ -21,4 +21,7 @@ inline constexpr uint32_t kUnwanted = ~0U;
 Schema to_arrow_schema(const Footer& footer, std::span<const uint32_t> ranks,
                        std::optional<TimeUnit> int96_unit);
 
+/// The file's columns that become that schema's leaves, depth first.
+std::vector<uint32_t> wanted_columns(const SchemaTree& tree, std::span<const uint32_t> ranks);
+
 }  // namespace parquetry

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "device/host_vector.hpp"
 #include "footer/format.hpp"
 
 namespace parquetry {
@@ -58,7 +59,7 @@ struct Field {
   /// For Layout::kFixedList.
   uint32_t list_size = 0;
 
-  std::vector<Field> children;
+  HostVector<Field> children;
 
   /// For a field without children: its index among the file's columns.
   uint32_t column = 0;
@@ -66,7 +67,7 @@ struct Field {
 };
 
 struct Schema {
-  std::vector<Field> fields;
+  HostVector<Field> fields;
   KeyValues metadata;
 };
 

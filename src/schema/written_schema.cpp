@@ -92,12 +92,11 @@ KeyValues WrittenTable::key_values(int slot) const {
   return result;
 }
 
-WrittenSchema::WrittenSchema(std::string_view base64)
-    : storage_(std::make_unique_for_overwrite<uint8_t[]>(base64_room(base64))) {
-  const size_t size = decode_base64(base64, storage_.get()).value_or(0);
+WrittenSchema::WrittenSchema(std::string_view base64) : storage_(base64_room(base64)) {
+  const size_t size = decode_base64(base64, storage_.data()).value_or(0);
   require(size >= 8);
-  const size_t prefix = load_u32(storage_.get()) == kContinuation ? 8 : 4;
-  message_ = storage_.get() + prefix;
+  const size_t prefix = load_u32(storage_.data()) == kContinuation ? 8 : 4;
+  message_ = storage_.data() + prefix;
   size_ = load_u32(message_ - 4);
   require(size_ <= size - prefix && Verifier(message_, size_).VerifyOffset(0) != 0);
   const WrittenTable message(this, flatbuffers::GetRoot<flatbuffers::Table>(message_));

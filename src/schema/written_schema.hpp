@@ -97,7 +97,7 @@ class WrittenSchema {
   /// Tables may share their text, so a small message could ask for any amount of copies.
   void count_copy(size_t bytes) const;
 
-  std::unique_ptr<uint8_t[]> storage_;
+  HostArray<uint8_t> storage_;
   const uint8_t* message_ = nullptr;
   size_t size_ = 0;
   WrittenTable root_;

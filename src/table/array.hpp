@@ -27,7 +27,7 @@ struct Array {
   Buffer validity;
   Buffer offsets;
   Buffer values;
-  std::vector<Array> children;
+  HostVector<Array> children;
 };
 
 /// The bytes of a dictionary index with this Arrow C format.
@@ -38,7 +38,7 @@ inline uint32_t index_width(char format) {
 
 struct TableData {
   std::shared_ptr<const Schema> schema;
-  std::vector<Array> columns;
+  HostVector<Array> columns;
   int64_t rows = 0;
   DeviceId device;
 };

@@ -47,7 +47,7 @@ class Exporter {
   }
 
  private:
-  ArrowHandle<ArrowArray> of_layout(Layout layout, const std::vector<Field>& children,
+  ArrowHandle<ArrowArray> of_layout(Layout layout, const HostVector<Field>& children,
                                     const Array& array, ArrowHandle<ArrowArray> dictionary = {}) {
     auto node = std::make_unique<Node>();
     if (layout == Layout::kNull) return finish(std::move(node), array.length, array.length);
@@ -66,8 +66,7 @@ class Exporter {
     return finish(std::move(node), array.length, array.null_count);
   }
 
-  void add_children(Node& node, const std::vector<Field>& fields,
-                    const std::vector<Array>& arrays) {
+  void add_children(Node& node, const HostVector<Field>& fields, const HostVector<Array>& arrays) {
     node.children.reserve(fields.size());
     for (size_t i = 0; i < fields.size(); ++i) {
       node.children.push_back(of_field(fields[i], arrays.at(i)));

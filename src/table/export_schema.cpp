@@ -59,7 +59,7 @@ ArrowHandle<ArrowSchema> describe_entries(const Field& field, const Array* array
 
 ArrowHandle<ArrowSchema> describe(const Field& field, const Array* array);
 
-void add_children(Node& node, const std::vector<Field>& fields, const std::vector<Array>* arrays) {
+void add_children(Node& node, const HostVector<Field>& fields, const HostVector<Array>* arrays) {
   node.children.reserve(fields.size());
   for (size_t i = 0; i < fields.size(); ++i) {
     node.children.push_back(describe(fields[i], arrays != nullptr ? &arrays->at(i) : nullptr));
@@ -83,7 +83,7 @@ ArrowHandle<ArrowSchema> describe(const Field& field, const Array* array) {
   return finish(std::move(node), flags);
 }
 
-ArrowHandle<ArrowSchema> describe(const Schema& schema, const std::vector<Array>* columns) {
+ArrowHandle<ArrowSchema> describe(const Schema& schema, const HostVector<Array>* columns) {
   auto node = std::make_unique<Node>();
   node->payload = {.format = "+s", .metadata = encode(schema.metadata)};
   add_children(*node, schema.fields, columns);

@@ -34,8 +34,8 @@ class WaveDecoder {
     wave.faults = report.faults();
   }
 
-  std::vector<Array> decode() && {
-    const std::vector<uint64_t> totals = measure();
+  HostVector<Array> decode() && {
+    const HostVector<uint64_t> totals = measure();
     Results results(run_.device, request_.schema, request_.leaves, totals);
     results.attach(run_.wave);
     DeviceArray<uint64_t> counters;
@@ -60,7 +60,7 @@ class WaveDecoder {
 
  private:
   /// Everything up to the sizes of the results.
-  std::vector<uint64_t> measure() {
+  HostVector<uint64_t> measure() {
     Wave& wave = run_.wave;
     DemandTable demands(run_.device, Demands::kRows, wave.page_count);
     const Tiling tiling{demands.cells(), request_.pages.first_pages.data(),
@@ -149,7 +149,7 @@ size_t report_size(const Leaves& leaves) {
   return std::max<size_t>(Demands::kRows + 1, totals_size(leaves));
 }
 
-std::vector<Array> decode_wave(Device& device, const WaveRequest& request, const Report& report) {
+HostVector<Array> decode_wave(Device& device, const WaveRequest& request, const Report& report) {
   if (request.leaves.leaves.empty()) return {};
   return WaveDecoder(device, request, report).decode();
 }

@@ -26,6 +26,6 @@ struct WaveRequest {
 size_t report_size(const Leaves& leaves);
 
 /// One array for each of the schema's fields; work on them may still be queued. Throws PageFault.
-std::vector<Array> decode_wave(Device& device, const WaveRequest& request, const Report& report);
+HostVector<Array> decode_wave(Device& device, const WaveRequest& request, const Report& report);
 
 }  // namespace parquetry

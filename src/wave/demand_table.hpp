@@ -43,7 +43,7 @@ class DemandTable {
   DeviceArray<uint64_t> values_;
   uint32_t rows_;
   uint32_t pages_;
-  std::vector<uint64_t> row_starts_;
+  HostVector<uint64_t> row_starts_;
 };
 
 }  // namespace parquetry

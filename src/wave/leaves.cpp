@@ -4,7 +4,7 @@ namespace parquetry {
 namespace {
 
 /// `path` has the levels down to the field's parent, and leaves with them marked as shared.
-void add_leaves(const Field& field, Nesting nesting, std::vector<Level>& path, Leaves& table) {
+void add_leaves(const Field& field, Nesting nesting, HostVector<Level>& path, Leaves& table) {
   const size_t parent_levels = path.size();
   const uint8_t lists = path.back().repetition;
   path.resize(field.definition + size_t{1}, Level{0, lists, false, false, !field.nullable});
@@ -21,7 +21,6 @@ void add_leaves(const Field& field, Nesting nesting, std::vector<Level>& path, L
     table.leaves.push_back({field.leaf, field.layout, nesting, field.definition, lists, slot_level,
                             field.index_format != 0, static_cast<uint32_t>(table.levels.size())});
     table.levels.insert(table.levels.end(), path.begin(), path.end());
-    table.columns.push_back(field.column);
     table.any_levels |= field.definition != 0;
     table.any_lists |= lists != 0;
     table.any_shared_levels |= field.definition != 0 && path[1].shared;
@@ -35,7 +34,7 @@ void add_leaves(const Field& field, Nesting nesting, std::vector<Level>& path, L
 Leaves::Leaves(const Schema& schema) {
   leaves.reserve(schema.fields.size());
   levels.reserve(2 * schema.fields.size());
-  std::vector<Level> path(1);
+  HostVector<Level> path(1);
   for (const Field& field : schema.fields) add_leaves(field, Nesting::kFlat, path, *this);
 }
 

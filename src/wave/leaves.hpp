@@ -11,10 +11,8 @@ struct Leaves {
   explicit Leaves(const Schema& schema);
 
   /// Depth first.
-  std::vector<Leaf> leaves;
-  std::vector<Level> levels;
-  /// Each leaf's index among the file's columns.
-  std::vector<uint32_t> columns;
+  HostVector<Leaf> leaves;
+  HostVector<Level> levels;
 
   bool any_levels = false;
   bool any_lists = false;

@@ -1,8 +1,6 @@
 // What the host learns from the device when it waits: the fault word, and numbers that follow it.
 #pragma once
 
-#include <vector>
-
 #include "device/device.hpp"
 #include "device/fault.hpp"
 
@@ -25,8 +23,8 @@ class Report {
   [[nodiscard]] uint64_t* numbers() const { return words_.data() + 1; }
 
   /// Waits for the device, and throws its PageFault if it has one.
-  std::vector<uint64_t> collect(size_t numbers) const {
-    std::vector<uint64_t> words(numbers + 1);
+  HostVector<uint64_t> collect(size_t numbers) const {
+    HostVector<uint64_t> words(numbers + 1);
     device_.download(words.data(), words_.data(), words.size() * sizeof(uint64_t));
     if (words[0] != FaultSink::kClear) {
       throw PageFault{static_cast<uint32_t>(words[0] >> 8), static_cast<Fault>(words[0])};

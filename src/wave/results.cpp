@@ -45,7 +45,7 @@ void Results::attach(Wave& wave) {
   targets_ = bundle.on_device(values).memory();
 }
 
-std::vector<Array> Results::finish() && {
+HostVector<Array> Results::finish() && {
   unify_dictionaries(device_, dictionaries_);
   for (size_t i = 0; i < columns_.size(); ++i) {
     shape_fixed_lists(device_, schema_.fields[i], columns_[i]);

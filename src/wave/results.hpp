@@ -20,7 +20,7 @@ class Results {
   /// Queues preparing the buffers, and points the wave at them.
   void attach(Wave& wave);
   /// After the wave is decoded, and found free of faults.
-  std::vector<Array> finish() &&;
+  HostVector<Array> finish() &&;
 
  private:
   // A column's buffers share one allocation, so they are all sized before any is placed.
@@ -53,13 +53,13 @@ class Results {
   uint32_t next_leaf_ = 0;
 
   std::vector<Buffer*> sized_;
-  std::vector<Array> columns_;
+  HostVector<Array> columns_;
   std::vector<KeptDictionary> dictionaries_;
-  std::vector<LevelTarget> level_targets_;
-  std::vector<ValueTarget> value_targets_;
-  std::vector<Fill> fills_;
+  HostVector<LevelTarget> level_targets_;
+  HostVector<ValueTarget> value_targets_;
+  HostVector<Fill> fills_;
   /// By leaf: the decoded entries of its dictionaries.
-  std::vector<Buffer> entries_;
+  HostVector<Buffer> entries_;
   Memory targets_;
 };
 

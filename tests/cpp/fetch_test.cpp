@@ -67,10 +67,10 @@ std::string source_error(const std::function<void()>& work) {
 class FetchTest : public EachDevice {
  protected:
   void expect_fetched(const Input& input, const std::vector<ChunkRange>& chunks) {
-    const FetchedChunks fetched = fetch_chunks(*device, input, chunks);
-    ASSERT_EQ(fetched.starts.size(), chunks.size());
+    const Fetch fetched(*device, input, chunks);
+    fetched.run();
     for (size_t i = 0; i < chunks.size(); ++i) {
-      EXPECT_TRUE(std::ranges::equal(downloaded(fetched.starts[i], chunks[i].size),
+      EXPECT_TRUE(std::ranges::equal(downloaded(fetched.start(i), chunks[i].size),
                                      std::span(bytes).subspan(chunks[i].offset, chunks[i].size)))
           << input.name() << ", chunk " << i;
     }
@@ -104,9 +104,11 @@ TEST_P(FetchTest, SlackIsZerosAlsoWhereItStraddlesSlices) {
   const CountingInput input(bytes);
   for (const int64_t size : {int64_t{5}, kMiB - 48, kMiB - 20, kMiB - 16}) {
     device->fill(device->allocate(size + 48).get(), 0xff, size + 48);
-    const FetchedChunks fetched = fetch_chunks(*device, input, std::vector<ChunkRange>{{4, size}});
-    EXPECT_EQ(downloaded(fetched.starts[0] - kSlackBefore, kSlackBefore), Bytes(kSlackBefore));
-    EXPECT_EQ(downloaded(fetched.starts[0] + size, kSlackAfter), Bytes(kSlackAfter));
+    const std::vector<ChunkRange> chunks{{4, size}};
+    const Fetch fetched(*device, input, chunks);
+    fetched.run();
+    EXPECT_EQ(downloaded(fetched.start(0) - kSlackBefore, kSlackBefore), Bytes(kSlackBefore));
+    EXPECT_EQ(downloaded(fetched.start(0) + size, kSlackAfter), Bytes(kSlackAfter));
   }
 }
 
@@ -115,9 +117,10 @@ TEST_P(FetchTest, ABufferOnTheDeviceIsReadInPlaceAndFromTheCpu) {
   const Source source = device->id().is_gpu() ? Source(GpuBuffer{buffer.data(), buffer.size()})
                                               : Source(HostBuffer{buffer.data(), buffer.size()});
   const auto input = open_input(source, device->stream());
-  const FetchedChunks fetched = fetch_chunks(*device, *input, std::vector<ChunkRange>{{40, 9}});
-  EXPECT_EQ(fetched.memory, nullptr);
-  EXPECT_EQ(fetched.starts[0], buffer.data() + 40);
+  const std::vector<ChunkRange> chunks{{40, 9}};
+  const Fetch fetched(*device, *input, chunks);
+  EXPECT_TRUE(fetched.in_place());
+  EXPECT_EQ(fetched.start(0), buffer.data() + 40);
 
   Bytes whole(bytes.size());
   input->read(0, whole);
@@ -125,6 +128,22 @@ TEST_P(FetchTest, ABufferOnTheDeviceIsReadInPlaceAndFromTheCpu) {
   EXPECT_THROW(input->read(1, whole), InternalError);
   device = open_device({.device = "cpu"});
   expect_fetched(*input, random_chunks(input->size(), 1));
+}
+
+TEST_P(FetchTest, AWatchCanReadWhatHasArrived) {
+  const CountingInput input(bytes);
+  const std::vector<ChunkRange> chunks{{0, input.size()}};
+  const Fetch fetch(*device, input, chunks);
+  size_t asked = SIZE_MAX;
+  fetch.run([&](const Arrival& arrival) {
+    EXPECT_LE(arrival.bytes_left, asked);
+    const int64_t size = std::max<int64_t>(arrival.end - fetch.start(0), 0);
+    EXPECT_GE(size + arrival.bytes_left, bytes.size());
+    EXPECT_TRUE(std::ranges::equal(downloaded(fetch.start(0), size), std::span(bytes).first(size)));
+    return asked = arrival.bytes_left - std::min<size_t>(arrival.bytes_left, kMiB);
+  });
+  EXPECT_NE(asked, SIZE_MAX);
+  EXPECT_THROW(fetch.run([](const Arrival&) -> size_t { throw LimitError("full"); }), LimitError);
 }
 
 TEST_P(FetchTest, AFileThatShrinksIsAnError) {

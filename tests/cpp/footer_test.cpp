@@ -95,7 +95,10 @@ TEST(Footer, AnyChangedByteGivesAPlanOrAnError) {
       std::string changed = bytes;
       changed[at] = static_cast<char>(value);
       try {
-        for (const ChunkRange& range : plan_read(read_bytes(file_around(changed)), {}).chunks) {
+        const Footer footer = read_bytes(file_around(changed));
+        const Plan plan = plan_read(footer, {});
+        to_arrow_schema(footer, plan.ranks, std::nullopt);
+        for (const ChunkRange& range : plan.chunks) {
           ASSERT_TRUE(range.offset >= 4 && range.size > 0 && range.offset + range.size <= kDataEnd);
         }
       } catch (const ParquetError&) {

@@ -9,6 +9,7 @@
 #include "footer/footer.hpp"
 #include "parquetry/error.hpp"
 #include "plan/plan.hpp"
+#include "schema/arrow_schema.hpp"
 #include "thrift_writer.hpp"
 
 namespace parquetry {
@@ -78,12 +79,19 @@ inline Footer footer_of(const Struct& metadata) {
   return read_footer(BytesInput(file_around(metadata.bytes())));
 }
 
-inline Plan plan_of(const Struct& metadata, const ReadOptions& options = {}) {
-  return plan_read(footer_of(metadata), options);
+struct DescribedPlan : Plan {
+  Schema schema;
+};
+
+inline DescribedPlan plan_of(const Struct& metadata, const ReadOptions& options = {}) {
+  const Footer footer = footer_of(metadata);
+  DescribedPlan plan{plan_read(footer, options)};
+  plan.schema = to_arrow_schema(footer, plan.ranks, options.int96_unit);
+  return plan;
 }
 
 /// One line for a field: "a?:+l(x:i@2)@1" is a nullable list, defined at level 1, of int32.
-inline std::string outline(const std::vector<Field>& fields) {
+inline std::string outline(const HostVector<Field>& fields) {
   std::string text;
   for (const Field& field : fields) {
     text.append(text.empty() ? "" : " ").append(field.name).append(field.nullable ? "?:" : ":");

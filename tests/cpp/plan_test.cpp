@@ -62,10 +62,11 @@ TEST(Columns, AHundredThousandCanBeNamed) {
     chunks.push_back(chunk(chunk_metadata(1 + i)));
     names.push_back(fmt::format("c{}", kColumns - 1 - i));
   }
-  const Plan plan = plan_of(file_metadata(kColumns, nodes, {row_group(1, chunks)}), {names});
+  const auto plan = plan_of(file_metadata(kColumns, nodes, {row_group(1, chunks)}), {names});
   for (int i = 0; i < kColumns; ++i) {
     ASSERT_EQ(plan.schema.fields.at(i).name, names[i]);
     ASSERT_EQ(plan.schema.fields.at(i).column, kColumns - 1 - i);
+    ASSERT_EQ(plan.columns.at(i), kColumns - 1 - i);
     ASSERT_EQ(plan.chunks.at(i).entries, kColumns - i);
   }
 }
@@ -82,7 +83,7 @@ Plan plan_rows(const ReadOptions& options) {
 }
 
 std::string rows_of(const ReadOptions& options) {
-  const Plan plan = plan_rows(options);
+  const auto plan = plan_rows(options);
   std::string text = fmt::format("{}+{} of", plan.first_row, plan.rows);
   for (const PlannedGroup& planned : plan.groups) text += fmt::format(" {}", planned.index);
   return text;
@@ -109,7 +110,7 @@ TEST(Rows, NonsenseIsRefused) {
 TEST(Chunks, LieLeafByLeaf) {
   std::vector<int64_t> entries;
   const std::vector<std::string> columns{"b", "a"};
-  const Plan plan = plan_rows({.columns = columns, .row_groups = {{3, 0}}});
+  const auto plan = plan_rows({.columns = columns, .row_groups = {{3, 0}}});
   std::ranges::transform(plan.chunks, std::back_inserter(entries), &ChunkRange::entries);
   EXPECT_EQ(entries, (std::vector<int64_t>{131, 101, 130, 100}));
 }

@@ -125,7 +125,7 @@ Plan nested(int depth, const std::vector<Struct>& level) {
 }
 
 TEST(Schema, LimitsNesting) {
-  const Plan deepest = nested(127, {list_group("l"), group("list", 1, kRepeated)});
+  const auto deepest = nested(127, {list_group("l"), group("list", 1, kRepeated)});
   EXPECT_NE(outline(deepest.schema.fields).find("(x?:i@255)"), std::string::npos);
   EXPECT_ERROR(LimitError, "too deep", nested(128, {group("l", 1, kRepeated)}));
   EXPECT_ERROR(LimitError, "too deep", nested(255, {group("s", 1)}));

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <span>
-#include <vector>
 
 #include "decompress/chain/source.hpp"
 #include "decompress/copies/resolve.hpp"
@@ -12,8 +11,8 @@ namespace parquetry::chain {
 /// Its scratch is about a sixth of the compressed bytes.
 template <class Format>
 void decompress(Device& device, std::span<const CompressedPage> pages, FaultSink faults) {
-  std::vector<Page> listed(pages.size());
-  std::vector<Stretch> stretches;
+  const HostArray<Page> listed(pages.size());
+  HostVector<Stretch> stretches;
   size_t window_total = 0;
   for (uint32_t page = 0; page < pages.size(); ++page) {
     const StoredBytes& stored = pages[page].stored;

@@ -19,7 +19,7 @@ TileOrder::TileOrder(Device& device, std::span<const CompressedPage> pages) {
     ++next_rank[last_round(page)];
   }
   rounds_ = static_cast<uint32_t>(next_rank.size());
-  std::vector<uint32_t> table(rounds_ + pages.size());
+  const HostArray<uint32_t> table(rounds_ + pages.size());
   uint64_t tiles = 0;
   auto running = static_cast<uint32_t>(pages.size());
   for (uint32_t round = 0; round < rounds_; ++round) {

@@ -65,6 +65,13 @@ struct ResolveTiles {
   /// How many bytes a thread has under way at once.
   static constexpr uint32_t kFollowedBytes = 4;
   static constexpr uint32_t kFetchedBytes = 16;
+  static constexpr uint32_t kStripSize = 32 * kFollowedBytes;
+  static constexpr uint32_t kSectionSize = kThreads * kFollowedBytes;
+
+  /// Of a lane's bytes in a strip, which lie 32 apart.
+  struct Followed {
+    Origin origins[kFollowedBytes];
+  };
 
   struct Shared {
     Runs runs;
@@ -110,7 +117,7 @@ struct ResolveTiles {
       return false;
     }
     // The last run goes on past a short tile's end, which does no harm until the fetch.
-    const uint32_t size = round_up(tile.size, 32U * kFollowedBytes);
+    const uint32_t size = round_up(tile.size, kStripSize);
     find_row_origins(size, shared);
     TileTeam::sync();
     fill_origins(size, shared);
@@ -170,38 +177,73 @@ struct ResolveTiles {
     });
   }
 
-  static PQ_INLINE bool is_inside(Origin origin) {
-    return static_cast<uint32_t>(origin) >= 0 - kTileSize;
+  /// Whether an origin lies in the tile, at or after byte `first`.
+  static PQ_INLINE bool lies_from(uint32_t first, Origin origin) {
+    return static_cast<uint32_t>(origin) >= first - kTileSize;
   }
 
-  /// Pointer doubling without barriers. Whatever a thread reads in another's cell, old or new, is
-  /// an origin of the same byte; and as threads go from front to back, most cells read are final.
+  /// Each group of lanes first follows origins inside a section of its own. Then the sections are
+  /// joined from front to back, which takes one step, as all that lies before is final.
   static PQ_INLINE void follow_origins(uint32_t size, Runs& runs) {
-    TileTeam::spread_over_groups(size / (32 * kFollowedBytes), [&](uint32_t index) {
-      lanes::each([&](uint32_t lane) { follow(index * 32 * kFollowedBytes + lane, runs.origins); });
-      lanes::sync();  // else the lanes drift apart, and every later step is run more than once
+    Origin* origins = runs.origins;
+    TileTeam::spread_over_groups(divide_up(size, kSectionSize), [&](uint32_t index) {
+      const uint32_t section = index * kSectionSize;
+      const uint32_t end = lesser(section + kSectionSize, size);
+      PQ_NO_UNROLL
+      for (uint32_t first = section; first < end; first += kStripSize)
+        follow(section, first, origins);
     });
+    PQ_NO_UNROLL
+    for (uint32_t section = kSectionSize; section < size; section += kSectionSize) {
+      TileTeam::sync();
+      TileTeam::spread(lesser(kSectionSize, size - section) / kFollowedBytes, [&](uint32_t index) {
+        join(section + index / 32 * kStripSize + index % 32, origins);
+      });
+    }
   }
 
-  /// Takes kFollowedBytes bytes, 32 apart.
-  static PQ_INLINE void follow(uint32_t first, volatile Origin* origins) {
-    Origin own[kFollowedBytes];
+  /// Pointer doubling in a strip, whose section is done up to `first`.
+  static PQ_INLINE void follow(uint32_t section, uint32_t first, Origin* origins) {
+    lanes::PerLane<Followed> own;
+    lanes::each([&](uint32_t lane) { own[lane] = read_cells(origins + first + lane); });
+    while (lanes::ballot([&](uint32_t lane) { return any_lies_from(section, own[lane]); }) != 0) {
+      lanes::each([&](uint32_t lane) { step_back(section, own[lane], origins); });
+      lanes::sync();
+      lanes::each([&](uint32_t lane) { write_cells(origins + first + lane, own[lane]); });
+      lanes::sync();
+    }
+  }
+
+  static PQ_INLINE void join(uint32_t first, Origin* origins) {
+    Followed own = read_cells(origins + first);
+    step_back(0, own, origins);
+    write_cells(origins + first, own);
+  }
+
+  static PQ_INLINE Followed read_cells(const Origin* cells) {
+    Followed own;
     PQ_UNROLL
-    for (uint32_t i = 0; i < kFollowedBytes; ++i) own[i] = origins[first + i * 32];
-    for (;;) {
-      bool inside[kFollowedBytes];
-      bool any = false;
-      PQ_UNROLL
-      for (uint32_t i = 0; i < kFollowedBytes; ++i) any |= inside[i] = is_inside(own[i]);
-      if (!any) return;
-      PQ_UNROLL
-      for (uint32_t i = 0; i < kFollowedBytes; ++i) {
-        if (inside[i]) own[i] = (origins + kTileSize)[own[i]];
-      }
-      PQ_UNROLL
-      for (uint32_t i = 0; i < kFollowedBytes; ++i) {
-        if (inside[i]) origins[first + i * 32] = own[i];
-      }
+    for (size_t i = 0; i < kFollowedBytes; ++i) own.origins[i] = cells[i * 32];
+    return own;
+  }
+
+  static PQ_INLINE void write_cells(Origin* cells, const Followed& own) {
+    PQ_UNROLL
+    for (size_t i = 0; i < kFollowedBytes; ++i) cells[i * 32] = own.origins[i];
+  }
+
+  static PQ_INLINE bool any_lies_from(uint32_t first, const Followed& own) {
+    uint32_t highest = 0;
+    PQ_UNROLL
+    for (const Origin origin : own.origins)
+      highest = greater(highest, static_cast<uint32_t>(origin));
+    return lies_from(first, static_cast<Origin>(highest));
+  }
+
+  static PQ_INLINE void step_back(uint32_t first, Followed& own, const Origin* origins) {
+    PQ_UNROLL
+    for (Origin& origin : own.origins) {
+      if (lies_from(first, origin)) origin = (origins + kTileSize)[origin];
     }
   }
 

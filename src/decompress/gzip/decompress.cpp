@@ -12,11 +12,11 @@ namespace {
 uint32_t bitmap_words(const CompressedPage& page) { return divide_up(page.target_size, 32U); }
 
 /// A page takes one team, so the long ones must start first.
-std::vector<CompressedPage> long_pages_first(std::span<const CompressedPage> pages) {
+HostVector<CompressedPage> long_pages_first(std::span<const CompressedPage> pages) {
   uint64_t total = 0;
   for (const CompressedPage& page : pages) total += page.stored.size;
   const uint64_t mean = total / pages.size();
-  std::vector<CompressedPage> ordered(pages.begin(), pages.end());
+  HostVector<CompressedPage> ordered(pages.begin(), pages.end());
   auto rest = ordered.begin();
   for (const uint64_t least : {8 * mean, 2 * mean}) {
     rest = std::partition(rest, ordered.end(),
@@ -37,13 +37,13 @@ std::vector<CompressedPage> decompress_ordinary(Device& device,
                                                 std::span<const CompressedPage> pages,
                                                 FaultSink faults) {
   if (pages.empty()) return {};
-  const std::vector<CompressedPage> ordered = long_pages_first(pages);
+  const HostVector<CompressedPage> ordered = long_pages_first(pages);
   size_t words = 0;
   for (const CompressedPage& page : ordered) words += bitmap_words(page);
   const DeviceArray<uint32_t> bitmaps(device, words);
   device.fill(bitmaps.data(), 0, words * sizeof(uint32_t));
 
-  std::vector<Page> listed;
+  HostVector<Page> listed;
   listed.reserve(ordered.size());
   uint32_t* bitmap = bitmaps.data();
   for (const CompressedPage& page : ordered) {
@@ -57,10 +57,10 @@ std::vector<CompressedPage> decompress_ordinary(Device& device,
   const DeviceArray<Verdict> device_verdicts(device, listed.size());
   launch_teams(device, Inflate{device_pages.data(), device_verdicts.data()},
                static_cast<uint32_t>(listed.size()));
-  const std::vector<Verdict> verdicts = device_verdicts.download(device);
+  const HostArray<Verdict> verdicts = device_verdicts.download_table(device);
   copies::resolve(device, ordered, Source{device_pages.data(), device_verdicts.data()}, faults);
 
-  std::vector<ChecksummedPage> contents;
+  HostVector<ChecksummedPage> contents;
   std::vector<CompressedPage> others;
   for (size_t i = 0; i < ordered.size(); ++i) {
     const CompressedPage& page = ordered[i];

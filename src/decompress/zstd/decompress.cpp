@@ -1,7 +1,6 @@
 #include "decompress/zstd/decompress.hpp"
 
 #include <algorithm>
-#include <vector>
 
 #include "decompress/copies/resolve.hpp"
 #include "decompress/zstd/checksum.hpp"
@@ -66,11 +65,12 @@ void decompress(Device& device, std::span<const CompressedPage> pages, FaultSink
   const DeviceArray<CompressedPage> device_pages(device, pages);
   const DeviceArray<Needs> device_needs(device, pages.size());
   launch(device, CountBlocks{device_pages.data(), device_needs.data(), faults}, pages.size());
-  const std::vector<Needs> needs = device_needs.download(device);
+  const HostArray<Needs> needs = device_needs.download_table(device);
 
   for (size_t first = 0, end = 0; first < pages.size(); first = end) {
     if (first != 0) device.wait();  // which frees the last wave's scratch
-    std::vector<Needs> shares(1);
+    HostVector<Needs> shares(1);
+    shares.reserve(pages.size() - first + 1);
     do {
       shares.push_back(shares.back() + needs[end++]);
     } while (end < pages.size() && scratch_bytes(shares.back() + needs[end]) <= budget);

@@ -1,0 +1,70 @@
+// Decompresses pages while later bytes are still being fetched.
+//
+// Each batch takes what has arrived of the chunks, as if those parts were chunks of their own. It
+// only saves work: the pages are found again once all are there, and if a batch had a fault they
+// are decompressed again too. So errors don't depend on the source, or on timing.
+#pragma once
+
+#include "fetch/fetch.hpp"
+#include "pages/page_table.hpp"
+
+namespace parquetry {
+
+class EarlyPages {
+ public:
+  EarlyPages(Device& device, const Input& input, const WaveChunks& source,
+             const RowSelection& selection)
+      : device_(device), input_(input), source_(source), selection_(selection) {}
+
+  /// A FetchWatch.
+  size_t take(const Arrival& arrival);
+
+  /// The bodies that are done, for the table of the whole chunks, which gets their memory.
+  PageBodies hand_over(PageTable& table);
+
+ private:
+  /// How much of a chunk earlier batches took.
+  struct Taken {
+    uint64_t bytes = 0;
+    uint64_t entries = 0;
+    uint32_t pages = 0;
+  };
+
+  /// Pages that follow one another in a chunk, and in their batch.
+  struct PageRun {
+    uint32_t chunk = 0;
+    uint32_t first_in_chunk = 0;
+    uint32_t first_in_batch = 0;
+    uint32_t count = 0;
+  };
+
+  struct Batch {
+    HostVector<PageRun> runs;
+    PageBodies bodies;
+    std::vector<Memory> memory;
+    uint64_t bytes = 0;
+  };
+
+  struct Parts {
+    HostVector<WaveChunk> chunks;
+    HostVector<ChunkRange> ranges;
+    HostVector<PageRun> runs;
+  };
+
+  [[nodiscard]] size_t choose_step(size_t bytes) const;
+  [[nodiscard]] Parts arrived_parts(const uint8_t* end) const;
+  /// False if a page was bad.
+  bool decompress(Parts parts);
+  void pass(PageRun& run, std::span<const StoredPage> pages);
+
+  Device& device_;
+  const Input& input_;
+  WaveChunks source_;
+  RowSelection selection_;
+  /// The fetched bytes from one batch to the next.
+  size_t step_ = 0;
+  HostVector<Taken> taken_;
+  std::vector<Batch> batches_;
+};
+
+}  // namespace parquetry
