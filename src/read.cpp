@@ -74,6 +74,7 @@ class FileRead {
         lay_out();
         return early.take(arrival);
       });
+      early.take_rest();
     });
     PageTable pages =
         find_pages(device_, source, selection, [&] { return lay_out().report.faults(); });

@@ -128,7 +128,28 @@ class AllocatorAccount final : public Account {
   Loans dropped_;
 };
 
+class BranchAccount final : public Account {
+ public:
+  explicit BranchAccount(std::function<Memory(size_t)> allocate) : allocate_(std::move(allocate)) {}
+
+  Memory allocate(size_t bytes) override { return held_.emplace_back(allocate_(bytes)); }
+
+  void settle() noexcept override {
+    std::erase_if(held_, [](const Memory& memory) { return memory.use_count() == 1; });
+  }
+
+  void close() noexcept override { held_.clear(); }
+
+ private:
+  std::function<Memory(size_t)> allocate_;
+  std::vector<Memory> held_;
+};
+
 }  // namespace
+
+std::shared_ptr<Account> open_branch_account(std::function<Memory(size_t)> allocate) {
+  return std::make_shared<BranchAccount>(std::move(allocate));
+}
 
 std::shared_ptr<Account> open_account(Pool& pool, Work work) {
   return std::make_shared<PoolAccount>(pool, work);

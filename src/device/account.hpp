@@ -31,6 +31,9 @@ std::shared_ptr<Account> open_account(Pool& pool, Work work);
 std::shared_ptr<Account> open_account(std::shared_ptr<Allocator> allocator, Stream stream,
                                       Work work);
 
+/// Holds what `allocate` gives until it is dropped and the branch's work has finished.
+std::shared_ptr<Account> open_branch_account(std::function<Memory(size_t bytes)> allocate);
+
 /// False under AddressSanitizer and with PARQUETRY_POOL=0: a checker sees a stray access only if
 /// each allocation is its own.
 bool pooling_enabled();

@@ -21,6 +21,14 @@ class CpuDevice final : public ProfiledDevice {
                            ? open_account(options.allocator, options.stream, Work::kImmediate)
                            : open_host_account()) {}
 
+  explicit CpuDevice(std::shared_ptr<Account> account)
+      : ProfiledDevice(DeviceId{}, {}, std::move(account)) {}
+
+  std::unique_ptr<Device> branch() override {
+    return std::make_unique<CpuDevice>(
+        open_branch_account([this](size_t bytes) { return allocate(bytes); }));
+  }
+
   void upload(void* target, const void* source, size_t bytes) override {
     copy_on_host(target, source, bytes);
   }

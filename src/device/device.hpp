@@ -64,6 +64,10 @@ class Device {
   /// queued work still uses it, and it may outlive the Device. Throws LimitError.
   virtual Memory allocate(size_t bytes) = 0;
 
+  /// A second queue, whose work may run beside this one's; null if there is none to spare. It takes
+  /// its memory from this Device, and must end before it.
+  virtual std::unique_ptr<Device> branch() = 0;
+
   /// Queues a copy from the host. `source` may change as soon as this returns.
   virtual void upload(void* target, const void* source, size_t bytes) = 0;
   /// Copies to the host after all queued work, and waits for it.

@@ -19,6 +19,17 @@ struct NvtxRange {
   ~NvtxRange() { nvtxRangePop(); }
 };
 
+constexpr uint32_t kCopyThreads = 256;
+
+__global__ void copy_words(uint8_t* target, const uint8_t* source, size_t bytes) {
+  size_t at = (size_t{blockIdx.x} * kCopyThreads + threadIdx.x) * sizeof(uint64_t);
+  if (at + sizeof(uint64_t) <= bytes) {
+    *reinterpret_cast<uint64_t*>(target + at) = *reinterpret_cast<const uint64_t*>(source + at);
+  } else {
+    for (; at < bytes; ++at) target[at] = source[at];
+  }
+}
+
 /// CurrentGpu comes first, so that the GPU is current until the account has been closed.
 class GpuDevice final : private CurrentGpu, public ProfiledDevice {
  public:
@@ -29,10 +40,26 @@ class GpuDevice final : private CurrentGpu, public ProfiledDevice {
                            ? open_account(options.allocator, options.stream, Work::kQueued)
                            : open_gpu_account(gpu)),
         gpu_(gpu),
-        staging_(gpu.staging.try_borrow()) {}
+        staging_(gpu.staging.try_borrow()),
+        allocates_on_stream_(options.allocator != nullptr) {}
+
+  /// A branch, on its staging slot's stream.
+  GpuDevice(GpuDevice& trunk, Stock<PinnedSlot>::Loan staging)
+      : CurrentGpu(trunk.gpu_.ordinal),
+        ProfiledDevice(trunk.id(), {.stream = staging->stream.get()},
+                       open_branch_account(
+                           [&trunk](size_t bytes) { return trunk.allocate_for_branch(bytes); })),
+        gpu_(trunk.gpu_),
+        staging_(std::move(staging)) {}
 
   ~GpuDevice() override {
     if (!idle_ && cudaStreamSynchronize(stream()) != cudaSuccess) cudaGetLastError();
+  }
+
+  std::unique_ptr<Device> branch() override {
+    Stock<PinnedSlot>::Loan staging = gpu_.staging.try_borrow();
+    if (staging == nullptr) return nullptr;
+    return std::make_unique<GpuDevice>(*this, std::move(staging));
   }
 
   void upload(void* target, const void* source, size_t bytes) override {
@@ -51,7 +78,7 @@ class GpuDevice final : private CurrentGpu, public ProfiledDevice {
   void download(void* target, const void* source, size_t bytes) override {
     if (bytes == 0) return wait();
     if (uint8_t* staged = stage(bytes)) {
-      check_cuda(cudaMemcpyAsync(staged, source, bytes, cudaMemcpyDeviceToHost, stream()));
+      copy(staged, source, bytes, tune("KDOWN", 65536));
       wait();
       return copy_on_host(target, staged, bytes);
     }
@@ -98,22 +125,46 @@ class GpuDevice final : private CurrentGpu, public ProfiledDevice {
   }
 
  private:
+  /// Work on this stream may still use what was dropped, or be what allocates.
+  Memory allocate_for_branch(size_t bytes) {
+    Memory memory = allocate(bytes);
+    if (allocates_on_stream_) idle_ = false;
+    wait();
+    return memory;
+  }
+
   /// Pinned memory that is the caller's until the next wait; null if there is no room.
   uint8_t* stage(size_t bytes) {
-    if (uint8_t* staged = cut_from(staging_.get(), staged_bytes_, bytes)) return staged;
+    if (uint8_t* staged = cut_from(staging_, staged_bytes_, bytes)) return staged;
     if (large_staging_ == nullptr && bytes <= LargeStaging::kSize) {
       large_staging_ = gpu_.large_staging.try_borrow();
     }
-    return cut_from(large_staging_.get(), large_staged_bytes_, bytes);
+    return cut_from(large_staging_, large_staged_bytes_, bytes);
   }
 
-  static uint8_t* cut_from(PinnedMemory* memory, size_t& used, size_t bytes) {
-    if (memory == nullptr || bytes > memory->size() - used) return nullptr;
-    return memory->bytes() + std::exchange(used, used + round_up(bytes, Pool::kAlignment));
+  template <class Loan>
+  static uint8_t* cut_from(const Loan& loan, size_t& used, size_t bytes) {
+    if (loan == nullptr || bytes > loan->memory.size() - used) return nullptr;
+    return loan->memory.bytes() + std::exchange(used, used + round_up(bytes, Pool::kAlignment));
   }
 
   void send(void* target, const uint8_t* staged, size_t bytes) {
-    check_cuda(cudaMemcpyAsync(target, staged, bytes, cudaMemcpyHostToDevice, stream()));
+    copy(target, staged, bytes, tune("KUP", 1 << 30));
+  }
+
+  /// Between pinned memory and the GPU's. A kernel neither queues behind a fetch's long copies, nor
+  /// pays for the hand-over to a copy engine and back.
+  void copy(void* target, const void* source, size_t bytes, size_t most) {
+    if (bytes > most ||
+        (reinterpret_cast<uintptr_t>(target) | reinterpret_cast<uintptr_t>(source)) %
+                sizeof(uint64_t) !=
+            0) {
+      return check_cuda(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDefault, stream()));
+    }
+    const auto blocks = static_cast<uint32_t>(bytes / sizeof(uint64_t) / kCopyThreads + 1);
+    copy_words<<<blocks, kCopyThreads, 0, stream()>>>(static_cast<uint8_t*>(target),
+                                                      static_cast<const uint8_t*>(source), bytes);
+    check_cuda(cudaGetLastError());
   }
 
   GpuState& gpu_;
@@ -123,6 +174,7 @@ class GpuDevice final : private CurrentGpu, public ProfiledDevice {
   /// Borrowed when the other has no room.
   Stock<LargeStaging>::Loan large_staging_;
   size_t large_staged_bytes_ = 0;
+  bool allocates_on_stream_ = false;
 };
 
 }  // namespace

@@ -119,7 +119,16 @@ uint8_t* PinnedMemory::bytes() {
   return static_cast<uint8_t*>(bytes_);
 }
 
-cudaStream_t PinnedSlot::stream() {
+cudaEvent_t LastingEvent::get() {
+  if (event_ == nullptr) {
+    cudaEvent_t made = nullptr;
+    check_cuda(cudaEventCreateWithFlags(&made, cudaEventDisableTiming));
+    event_ = made;
+  }
+  return event_;
+}
+
+cudaStream_t LastingStream::get() {
   if (stream_ == nullptr) {
     cudaStream_t made = nullptr;
     check_cuda(cudaStreamCreateWithFlags(&made, cudaStreamNonBlocking));

@@ -42,41 +42,60 @@ class PinnedMemory {
   void* bytes_ = nullptr;
 };
 
-/// With a stream for its copies, which is made likewise.
-class PinnedSlot : public PinnedMemory {
+/// Made likewise. It doesn't wait for the default stream.
+class LastingStream {
  public:
-  /// Room for a parcel of the best size, and for the many pages that are a little larger.
-  static constexpr size_t kSize = 2 * Parcel::kBestSize;
-
-  PinnedSlot() : PinnedMemory(kSize) {}
-
-  cudaStream_t stream();
+  cudaStream_t get();
 
  private:
   cudaStream_t stream_ = nullptr;
 };
 
+/// Made likewise.
+class LastingEvent {
+ public:
+  cudaEvent_t get();
+
+ private:
+  cudaEvent_t event_ = nullptr;
+};
+
+struct PinnedSlot {
+  static constexpr size_t kSize = size_t{2} << 20;
+
+  PinnedMemory memory{kSize};
+  LastingStream stream;
+};
+
 /// For the tables of a file with some 100,000 pages.
-struct LargeStaging : PinnedMemory {
+struct LargeStaging {
   static constexpr size_t kSize = size_t{16} << 20;
 
-  LargeStaging() : PinnedMemory(kSize) {}
+  PinnedMemory memory{kSize};
+};
+
+struct Ring {
+  static constexpr size_t kPlaces = 8;
+  static constexpr size_t kPlaceSize = size_t{4} << 20;
+
+  struct Place {
+    PinnedMemory memory{kPlaceSize};
+    LastingEvent sent;
+  };
+
+  std::array<Place, kPlaces> places;
+  LastingStream stream;
 };
 
 struct GpuState {
-  static constexpr size_t kRingThreads = 16;
-  /// A thread fills one slot while the other is being copied.
-  using SlotPair = std::array<PinnedSlot, 2>;
-
   /// That GPU is current.
   explicit GpuState(int ordinal);
 
   int ordinal;
   Pool pool;
-  // A thread may borrow from these only in this order, so that none waits for ever.
   Stock<PinnedSlot> staging{16};
   Stock<LargeStaging> large_staging{2};
-  Stock<SlotPair> ring{kRingThreads};
+  Stock<Ring> rings{4};
   Stock<PinnedSlot> downloads{16};
 };
 

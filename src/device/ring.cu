@@ -1,10 +1,12 @@
+// Each copy costs the link some 10 us, so copies must be long; but threads end together only if
+// their pieces are short. So threads pack parcels side by side into a crate, and the one that
+// completes it sends it.
 #include <oneapi/tbb/task_arena.h>
 #include <oneapi/tbb/task_group.h>
 
 #include <algorithm>
 #include <cstring>
-#include <thread>
-#include <utility>
+#include <deque>
 
 #include "device/gpu.hpp"
 #include "device/host_memory.hpp"
@@ -13,150 +15,178 @@
 namespace parquetry {
 namespace {
 
-struct DestroyEvent {
-  void operator()(cudaEvent_t event) const noexcept { cudaEventDestroy(event); }
-};
-using Event = std::unique_ptr<CUevent_st, DestroyEvent>;
+constexpr size_t kMostThreads = 16;
 
-Event record_event(cudaStream_t stream) {
-  cudaEvent_t made = nullptr;
-  check_cuda(cudaEventCreateWithFlags(&made, cudaEventDisableTiming));
-  Event event(made);
-  check_cuda(cudaEventRecord(made, stream));
-  return event;
-}
-
-/// One thread's part of the ring.
-class Courier {
- public:
-  /// Nothing is written before `ready`: queued work may still use the targets' memory.
-  Courier(GpuState& gpu, cudaEvent_t ready)
-      : current_(gpu.ordinal), slots_(gpu.ring.borrow()), ready_(ready) {}
-  Courier(const Courier&) = delete;
-  Courier& operator=(const Courier&) = delete;
-
-  ~Courier() {
-    for (cudaStream_t stream : copying_) {
-      if (stream != nullptr) cudaStreamSynchronize(stream);
-    }
-  }
-
-  /// Gives the stream after whose work so far the parcel has arrived.
-  cudaStream_t carry(const Parcel& parcel, size_t index, const PackParcel& pack) {
-    if (parcel.size <= PinnedSlot::kSize) {
-      pack(index, next_slot());
-      return send(parcel.target, parcel.size);
-    }
-    const Memory whole = allocate_on_host(parcel.size);
-    pack(index, whole.get());
-    cudaStream_t last = nullptr;
-    for (size_t offset = 0; offset < parcel.size; offset += Parcel::kBestSize) {
-      const size_t size = lesser(Parcel::kBestSize, parcel.size - offset);
-      std::memcpy(next_slot(), whole.get() + offset, size);
-      last = send(parcel.target + offset, size);
-    }
-    wait_for(copying_[sent_ % 2]);
-    return last;
-  }
-
-  void finish() {
-    for (cudaStream_t& stream : copying_) wait_for(stream);
-  }
-
- private:
-  static void wait_for(cudaStream_t& stream) {
-    if (stream != nullptr) check_cuda(cudaStreamSynchronize(std::exchange(stream, nullptr)));
-  }
-
-  uint8_t* next_slot() {
-    wait_for(copying_[sent_ % 2]);
-    return (*slots_)[sent_ % 2].bytes();
-  }
-
-  cudaStream_t send(uint8_t* target, size_t size) {
-    PinnedSlot& slot = (*slots_)[sent_ % 2];
-    cudaStream_t stream = copying_[sent_ % 2] = slot.stream();
-    if (sent_ < 2) check_cuda(cudaStreamWaitEvent(stream, ready_, 0));
-    check_cuda(cudaMemcpyAsync(target, slot.bytes(), size, cudaMemcpyHostToDevice, stream));
-    ++sent_;
-    return stream;
-  }
-
-  CurrentGpu current_;
-  Stock<GpuState::SlotPair>::Loan slots_;
-  cudaEvent_t ready_;
-  /// Each slot's stream while its copy may be under way, else null.
-  std::array<cudaStream_t, 2> copying_{};
-  size_t sent_ = 0;
+/// Neighbouring parcels that share a place in the ring.
+struct Crate {
+  size_t first = 0;
+  size_t end = 0;
+  size_t size = 0;
+  std::atomic<size_t> packed = 0;
+  std::atomic<bool> sent = false;
+  std::atomic<bool> arrived = false;
+  /// One thread pins its place, and one asks the driver whether it has arrived.
+  std::mutex making;
+  std::mutex waiting;
 };
 
-/// Threads take the parcels in order.
 class Delivery {
  public:
-  Delivery(GpuState& gpu, cudaStream_t stream, std::span<const Parcel> parcels,
+  Delivery(GpuState& gpu, cudaStream_t after, std::span<const Parcel> parcels,
            const PackParcel& pack)
-      : gpu_(gpu),
-        ready_(record_event(stream)),
+      : ordinal_(gpu.ordinal),
+        ring_(gpu.rings.try_borrow()),
+        stream_(after),
         parcels_(parcels),
-        pack_(pack),
-        sent_on_(parcels.size()) {}
+        pack_(pack) {
+    fill_crates();
+    if (ring_ == nullptr) return;
+    // Queued work may still use the targets' memory.
+    stream_ = ring_->stream.get();
+    check_cuda(cudaEventRecord(ring_->places[0].sent.get(), after));
+    check_cuda(cudaStreamWaitEvent(stream_, ring_->places[0].sent.get(), 0));
+  }
+  Delivery(const Delivery&) = delete;
+  Delivery& operator=(const Delivery&) = delete;
 
-  /// Carries parcels until the first `count` have been taken.
+  ~Delivery() {
+    if (!finished_) cudaStreamSynchronize(stream_);
+  }
+
+  /// Takes parcels in order, until the first `count` have been taken.
   void carry(size_t count) {
-    if (next_ >= count) return;
     try {
-      Courier courier(gpu_, ready_.get());
-      for (size_t index = 0; next_ < count && (index = next_++) < parcels_.size();) {
-        sent_on_[index] = courier.carry(parcels_[index], index, pack_);
-      }
-      courier.finish();
+      const CurrentGpu current(ordinal_);
+      for (size_t index = 0; next_ < count && (index = next_++) < parcels_.size();)
+        carry_one(index);
     } catch (...) {
       abandon();
       throw;
     }
   }
 
+  /// The thread that watches carries too, as it may be the only one.
+  void report_to(const DeliveryWatch& watch) {
+    size_t crate = 0;
+    size_t wanted = watch(0);
+    while (ring_ != nullptr && wanted < parcels_.size()) {
+      const size_t last = berths_[wanted - 1].crate;
+      carry(crates_[last].end);
+      while (crate < crates_.size() && (crate <= last || has_arrived(crate))) await(crate++);
+      if (abandoned_ || crate == crates_.size()) return;
+      wanted = watch(crates_[crate].first);
+    }
+  }
+
   void abandon() {
     abandoned_ = true;
     next_ = parcels_.size();
+    for (Crate& crate : crates_) mark_sent(crate);
   }
 
-  /// For the one thread that watches. It carries too, as it may be the only one.
-  void report_to(const DeliveryWatch& watch) {
-    for (size_t wanted = watch(0); wanted < parcels_.size(); wanted = watch(arrived_)) {
-      carry(wanted);
-      while (sent_count() < wanted && !abandoned_) std::this_thread::yield();
-      await_sent();
-      if (abandoned_ || arrived_ == parcels_.size()) return;
-    }
+  void finish() {
+    check_cuda(cudaStreamSynchronize(stream_));
+    finished_ = true;
   }
 
  private:
-  size_t sent_count() {
-    while (sent_ < parcels_.size() && sent_on_[sent_] != nullptr) ++sent_;
-    return sent_;
-  }
+  struct Berth {
+    size_t crate = 0;
+    size_t offset = 0;
+  };
 
-  void await_sent() {
-    std::vector<cudaStream_t> awaited;
-    for (const size_t sent = sent_count(); arrived_ < sent; ++arrived_) {
-      cudaStream_t stream = sent_on_[arrived_];
-      if (std::ranges::find(awaited, stream) != awaited.end()) continue;
-      check_cuda(cudaStreamSynchronize(stream));
-      awaited.push_back(stream);
+  /// The first crates are small, so that the link starts early.
+  void fill_crates() {
+    const size_t most = size_t{tune("CRATE", 4096)} << 10;
+    size_t room = size_t{tune("FIRST", 512)} << 10;
+    berths_.reserve(parcels_.size());
+    for (const Parcel& parcel : parcels_) {
+      if (crates_.empty() || crates_.back().size + parcel.size > room) {
+        if (!crates_.empty()) room = std::min(2 * room, most);
+        crates_.emplace_back().first = berths_.size();
+      }
+      Crate& crate = crates_.back();
+      berths_.push_back({crates_.size() - 1, crate.size});
+      crate.size += parcel.size;
+      crate.end = berths_.size();
     }
   }
 
-  GpuState& gpu_;
-  Event ready_;
+  Ring::Place& place_of(size_t crate) { return ring_->places[crate % Ring::kPlaces]; }
+
+  void carry_one(size_t index) {
+    if (ring_ == nullptr) return carry_unpinned(index);
+    const Berth berth = berths_[index];
+    Crate& crate = crates_[berth.crate];
+    const bool fits = crate.size <= Ring::kPlaceSize;
+    if (!fits) carry_unpinned(index);
+    if (berth.crate >= Ring::kPlaces) await(berth.crate - Ring::kPlaces);
+    if (abandoned_) return;
+    Ring::Place& place = place_of(berth.crate);
+    if (fits) pack_(index, bytes_of(crate, place) + berth.offset);
+    if (++crate.packed != crate.end - crate.first) return;
+    if (fits) send(crate, place.memory.bytes());
+    check_cuda(cudaEventRecord(place.sent.get(), stream_));
+    mark_sent(crate);
+  }
+
+  /// For a parcel that is larger than a crate, and where many reads run at once.
+  void carry_unpinned(size_t index) {
+    const Memory bytes = allocate_on_host(parcels_[index].size);
+    pack_(index, bytes.get());
+    check_cuda(cudaMemcpyAsync(parcels_[index].target, bytes.get(), parcels_[index].size,
+                               cudaMemcpyHostToDevice, stream_));
+  }
+
+  static uint8_t* bytes_of(Crate& crate, Ring::Place& place) {
+    const std::lock_guard lock(crate.making);
+    return place.memory.bytes();
+  }
+
+  /// Parcels whose targets adjoin take one copy.
+  void send(const Crate& crate, const uint8_t* bytes) {
+    for (size_t index = crate.first; index < crate.end;) {
+      Parcel run = parcels_[index];
+      while (++index < crate.end && parcels_[index].target == run.target + run.size)
+        run.size += parcels_[index].size;
+      check_cuda(cudaMemcpyAsync(run.target, bytes, run.size, cudaMemcpyHostToDevice, stream_));
+      bytes += run.size;
+    }
+  }
+
+  static void mark_sent(Crate& crate) {
+    crate.sent = true;
+    crate.sent.notify_all();
+  }
+
+  /// Only then may its place, and that place's event, be used again.
+  void await(size_t index) {
+    Crate& crate = crates_[index];
+    if (crate.arrived) return;
+    const std::lock_guard lock(crate.waiting);
+    crate.sent.wait(false);
+    if (crate.arrived || abandoned_) return;
+    check_cuda(cudaEventSynchronize(place_of(index).sent.get()));
+    crate.arrived = true;
+  }
+
+  bool has_arrived(size_t index) {
+    Crate& crate = crates_[index];
+    const std::unique_lock lock(crate.waiting, std::try_to_lock);
+    return crate.arrived ||
+           (lock && crate.sent && cudaEventQuery(place_of(index).sent.get()) == cudaSuccess);
+  }
+
+  int ordinal_;
+  Stock<Ring>::Loan ring_;
+  cudaStream_t stream_;
   std::span<const Parcel> parcels_;
   const PackParcel& pack_;
+  std::deque<Crate> crates_;
+  std::vector<Berth> berths_;
   std::atomic<size_t> next_ = 0;
   std::atomic<bool> abandoned_ = false;
-  std::vector<std::atomic<cudaStream_t>> sent_on_;
-  /// The watcher's counts, from the first parcel.
-  size_t sent_ = 0;
-  size_t arrived_ = 0;
+  bool finished_ = false;
 };
 
 }  // namespace
@@ -165,12 +195,12 @@ void deliver_through_ring(GpuState& gpu, cudaStream_t stream, std::span<const Pa
                           const PackParcel& pack, const DeliveryWatch& watch) {
   const auto cores = static_cast<size_t>(tbb::this_task_arena::max_concurrency());
   const size_t threads =
-      std::min({parcels.size(), cores, GpuState::kRingThreads, size_t{tune("THREADS", 16)}});
+      std::min({parcels.size(), cores, kMostThreads, size_t{tune("THREADS", 16)}});
   Delivery delivery(gpu, stream, parcels, pack);
   tbb::task_group others;
   for (size_t i = 1; i < threads; ++i) others.run([&] { delivery.carry(parcels.size()); });
   try {
-    // Else the watch's own parallel loops could take up a courier's long task.
+    // Else the watch's own parallel loops could take up one of those long tasks.
     tbb::this_task_arena::isolate([&] { delivery.report_to(watch); });
     delivery.carry(parcels.size());
   } catch (...) {
@@ -179,6 +209,7 @@ void deliver_through_ring(GpuState& gpu, cudaStream_t stream, std::span<const Pa
     throw;
   }
   others.wait();
+  delivery.finish();
 }
 
 void copy_from_gpu(DeviceId gpu, std::optional<Stream> after, const uint8_t* source,
@@ -186,13 +217,13 @@ void copy_from_gpu(DeviceId gpu, std::optional<Stream> after, const uint8_t* sou
   GpuState& state = gpu_state(gpu.ordinal);
   const CurrentGpu current(gpu.ordinal);
   const auto slot = state.downloads.borrow();
-  cudaStream_t stream = after ? *after : slot->stream();
+  cudaStream_t stream = after ? *after : slot->stream.get();
   for (size_t offset = 0; offset < target.size(); offset += PinnedSlot::kSize) {
     const size_t size = lesser(PinnedSlot::kSize, target.size() - offset);
-    check_cuda(
-        cudaMemcpyAsync(slot->bytes(), source + offset, size, cudaMemcpyDeviceToHost, stream));
+    check_cuda(cudaMemcpyAsync(slot->memory.bytes(), source + offset, size, cudaMemcpyDeviceToHost,
+                               stream));
     check_cuda(cudaStreamSynchronize(stream));
-    std::memcpy(target.data() + offset, slot->bytes(), size);
+    std::memcpy(target.data() + offset, slot->memory.bytes(), size);
   }
 }
 

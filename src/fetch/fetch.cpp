@@ -3,7 +3,6 @@
 #include <oneapi/tbb/parallel_sort.h>
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 
 #include "device/slices.hpp"
@@ -44,13 +43,6 @@ HostVector<Extent> join_chunks(std::span<const ChunkRange> chunks) {
   return extents;
 }
 
-/// A short copy has smaller slices, so that all threads take part and they end together.
-size_t slice_size(size_t bytes) {
-  const size_t kLeast = tune("LEAST", 256) << 10;
-  const size_t kSlices = tune("SLICES", 128);
-  return std::clamp<size_t>(std::bit_floor(bytes / kSlices), kLeast, tune("MOST", 1024) << 10);
-}
-
 /// Fills `slice`, which lies at `place` in the copy. What no extent covers is slack.
 void read_slice(const Input& input, std::span<const Extent> extents, size_t place,
                 std::span<uint8_t> slice) {
@@ -88,7 +80,7 @@ const uint8_t* Fetch::start(size_t chunk) const {
 void Fetch::run(const FetchWatch& watch) const {
   if (in_place()) return;
   const size_t size = extents_.back().end() + kSlackAfter;
-  const size_t slice = slice_size(size);
+  const size_t slice = size_t{tune("SLICE", 256)} << 10;
   const std::vector<Parcel> slices = cut_into_parcels(memory_.get(), size, slice);
   const auto pack = [&](size_t index, uint8_t* bytes) {
     read_slice(input_, extents_, index * slice, {bytes, slices[index].size});

@@ -9,7 +9,7 @@
 namespace parquetry {
 namespace {
 
-/// The bytes that arrive in about the least time that a batch takes. 0 where host threads
+/// The bytes that arrive while the host is busy with a batch, or more. 0 where host threads
 /// decompress, as they are busy fetching.
 size_t least_step(Codec codec) {
   switch (codec) {
@@ -17,8 +17,9 @@ size_t least_step(Codec codec) {
     case Codec::kLz4Raw:
       return size_t{tune("STEP", 24)} << 20;
     case Codec::kZstd:
-    case Codec::kGzip:
-      return size_t{tune("ZSTEP", 40)} << 20;
+      return size_t{tune("ZSTEP", 24)} << 20;
+    case Codec::kGzip:  // the host waits for most of a batch
+      return size_t{96} << 20;
     default:
       return 0;
   }
@@ -42,20 +43,25 @@ size_t EarlyPages::take(const Arrival& arrival) {
     step_ = choose_step(left);
     if (step_ == 0) return 0;
     taken_.resize(source_.chunks.size());
-  } else if (left < step_ / 2 || !decompress(arrived_parts(arrival.end))) {
-    return 0;
+  } else if (left >= step_ / 2) {
+    start_batch(arrived_parts(arrival.end));
   }
-  // Counted from the end, so that the device is free when the last byte comes.
+  // Counted from the end, as the read waits for the last batch.
   return (left - std::min(left, step_ / 2 + 1)) / step_ * step_;
 }
 
-EarlyPages::Parts EarlyPages::arrived_parts(const uint8_t* end) const {
+void EarlyPages::take_rest() {
+  if (!batches_.empty()) start_batch(arrived_parts(std::nullopt));
+}
+
+EarlyPages::Parts EarlyPages::arrived_parts(std::optional<const uint8_t*> end) const {
   Parts parts;
   for (uint32_t index = 0; index < taken_.size(); ++index) {
     const Taken& taken = taken_[index];
     const WaveChunk& whole = source_.chunks[index];
-    const int64_t size = std::min<int64_t>(end - whole.bytes, source_.ranges[index].size) -
-                         static_cast<int64_t>(taken.bytes);
+    const int64_t size =
+        std::min<int64_t>(end ? *end - whole.bytes : INT64_MAX, source_.ranges[index].size) -
+        static_cast<int64_t>(taken.bytes);
     if (size <= 0 || taken.entries >= whole.entries || least_step(source_.ranges[index].codec) == 0)
       continue;
     WaveChunk& chunk = parts.chunks.emplace_back(whole);
@@ -78,26 +84,35 @@ EarlyPages::Parts EarlyPages::arrived_parts(const uint8_t* end) const {
   return parts;
 }
 
-bool EarlyPages::decompress(Parts parts) {
-  if (parts.chunks.empty()) return true;
+void EarlyPages::start_batch(Parts parts) {
+  constexpr size_t kMostRunning = 4;
+  if (parts.chunks.empty()) return;
+  if (batches_.size() >= kMostRunning) await(batches_[batches_.size() - kMostRunning]);
+  Batch batch{device_.branch()};
+  if (batch.branch == nullptr) return;
+  Device& branch = *batch.branch;
+  batch.fault_words = {branch, std::vector{FaultSink::kClear, FaultSink::kClear}};
   // A part may end inside a page, so the walk's faults mean nothing.
-  const DeviceArray<uint64_t> words(device_, std::vector{FaultSink::kClear, FaultSink::kClear});
-  const FaultSink ignored{words.data()};
-  const FaultSink faults{words.data() + 1};
+  const FaultSink ignored{batch.fault_words.data() + 1};
   const WaveChunks source{parts.chunks, parts.ranges};
-  PageTable table = find_pages(device_, source, selection_, [&] { return ignored; });
-  const HostArray<StoredPage> pages = table.pages.download_table(device_);
-  const HostArray<uint64_t> first_pages = table.first_pages.download_table(device_);
-  PageBodies bodies;
-  decompress_bodies(device_, input_, source, pages, table, bodies, faults);
+  PageTable table = find_pages(branch, source, selection_, [&] { return ignored; });
+  const HostArray<uint64_t> first_pages = table.first_pages.download_table(branch);
+  const HostArray<StoredPage> pages = table.pages.download_table(branch);
+  decompress_bodies(branch, input_, source, pages, table, batch.bodies, {batch.fault_words.data()});
   for (size_t part = 0; part < parts.runs.size(); ++part) {
     parts.runs[part].first_in_batch = static_cast<uint32_t>(first_pages[part]);
     pass(parts.runs[part], {&pages[first_pages[part]], pages.data() + first_pages[part + 1]});
   }
-  if (words.download(device_)[1] != FaultSink::kClear) return false;
-  batches_.push_back({std::move(parts.runs), std::move(bodies),
-                      std::move(table.decompressed_memory), table.decompressed_bytes});
-  return true;
+  batch.runs = std::move(parts.runs);
+  batch.memory = std::move(table.decompressed_memory);
+  batch.bytes = table.decompressed_bytes;
+  batches_.push_back(std::move(batch));
+}
+
+void EarlyPages::await(Batch& batch) {
+  if (batch.branch == nullptr) return;
+  batch.sound = batch.fault_words.download(*batch.branch)[0] == FaultSink::kClear;
+  batch.branch.reset();
 }
 
 /// `pages` is a part's share of the table, which ends with spare places.
@@ -118,6 +133,8 @@ PageBodies EarlyPages::hand_over(PageTable& table) {
   PageBodies bodies(table.pages.size());
   const HostArray<uint64_t> first_pages = table.first_pages.download_table(device_);
   for (Batch& batch : batches_) {
+    await(batch);
+    if (!batch.sound) continue;
     for (const PageRun& run : batch.runs) {
       const uint64_t first = first_pages[run.chunk] + run.first_in_chunk;
       if (first + run.count > first_pages[run.chunk + 1]) {

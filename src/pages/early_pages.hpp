@@ -1,9 +1,12 @@
 // Decompresses pages while later bytes are still being fetched.
 //
-// Each batch takes what has arrived of the chunks, as if those parts were chunks of their own. It
+// Each batch takes what has arrived of the chunks, as if those parts were chunks of their own, and
+// runs on a branch of the device, as it lasts long however small it is. It
 // only saves work: the pages are found again once all are there, and if a batch had a fault they
 // are decompressed again too. So errors don't depend on the source, or on timing.
 #pragma once
+
+#include <optional>
 
 #include "fetch/fetch.hpp"
 #include "pages/page_table.hpp"
@@ -18,6 +21,9 @@ class EarlyPages {
 
   /// A FetchWatch.
   size_t take(const Arrival& arrival);
+
+  /// After the fetch.
+  void take_rest();
 
   /// The bodies that are done, for the table of the whole chunks, which gets their memory.
   PageBodies hand_over(PageTable& table);
@@ -39,6 +45,10 @@ class EarlyPages {
   };
 
   struct Batch {
+    /// Null once its work has been waited for.
+    std::unique_ptr<Device> branch;
+    DeviceArray<uint64_t> fault_words;
+    bool sound = false;
     HostVector<PageRun> runs;
     PageBodies bodies;
     std::vector<Memory> memory;
@@ -52,9 +62,9 @@ class EarlyPages {
   };
 
   [[nodiscard]] size_t choose_step(size_t bytes) const;
-  [[nodiscard]] Parts arrived_parts(const uint8_t* end) const;
-  /// False if a page was bad.
-  bool decompress(Parts parts);
+  [[nodiscard]] Parts arrived_parts(std::optional<const uint8_t*> end) const;
+  void start_batch(Parts parts);
+  static void await(Batch& batch);
   void pass(PageRun& run, std::span<const StoredPage> pages);
 
   Device& device_;

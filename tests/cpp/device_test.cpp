@@ -87,6 +87,25 @@ TEST_P(DeviceTest, AFailedDeliveryThrowsAndHoldsNothing) {
   EXPECT_EQ(downloaded(memory.get(), 2), Bytes({5, 6}));
 }
 
+TEST_P(DeviceTest, MoreDeliveriesThanRingsRunInsideEachOther) {
+  const Bytes bytes = random_bytes(40 * kMiB, 5);
+  const std::function<void(int)> deliver = [&](int inner) {
+    const Memory memory = device->allocate(bytes.size());
+    std::vector<Parcel> parcels;
+    parcels.reserve(40);
+    for (size_t at = 0; at < bytes.size(); at += kMiB) parcels.push_back({memory.get() + at, kMiB});
+    device->deliver(
+        parcels,
+        [&](size_t index, uint8_t* target) { std::memcpy(target, &bytes[index * kMiB], kMiB); },
+        [&](size_t /*arrived*/) {
+          if (inner != 0) deliver(inner - 1);
+          return parcels.size();
+        });
+    EXPECT_TRUE(downloaded(memory.get(), bytes.size()) == bytes);
+  };
+  deliver(5);
+}
+
 TEST_P(DeviceTest, MemoryOutlivesItsDevice) {
   const Bytes bytes = random_bytes(1000, 5);
   const DeviceArray<uint8_t> array(*device, bytes);

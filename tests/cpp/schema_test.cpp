@@ -117,7 +117,7 @@ TEST(Schema, LeavesOutGroupsWithoutColumns) {
   EXPECT_EQ(outline(plan_of(file).schema.fields), "s?:+s(x?:i@2)@1");
 }
 
-Plan nested(int depth, const std::vector<Struct>& level) {
+DescribedPlan nested(int depth, const std::vector<Struct>& level) {
   std::vector<Struct> nodes;
   for (int i = 0; i < depth; ++i) nodes.insert(nodes.end(), level.begin(), level.end());
   nodes.push_back(column("x"));
