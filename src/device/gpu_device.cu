@@ -19,6 +19,7 @@ struct NvtxRange {
   ~NvtxRange() { nvtxRangePop(); }
 };
 
+constexpr size_t kMostKernelCopy = 64 << 10;
 constexpr uint32_t kCopyThreads = 256;
 
 __global__ void copy_words(uint8_t* target, const uint8_t* source, size_t bytes) {
@@ -66,7 +67,7 @@ class GpuDevice final : private CurrentGpu, public ProfiledDevice {
     if (bytes == 0) return;
     if (uint8_t* staged = stage(bytes)) {
       copy_on_host(staged, source, bytes);
-      return send(target, staged, bytes);
+      return copy(target, staged, bytes);
     }
     const std::vector<Parcel> slices = cut_into_parcels(static_cast<uint8_t*>(target), bytes);
     Device::deliver(slices, [&](size_t index, uint8_t* slice) {
@@ -78,7 +79,7 @@ class GpuDevice final : private CurrentGpu, public ProfiledDevice {
   void download(void* target, const void* source, size_t bytes) override {
     if (bytes == 0) return wait();
     if (uint8_t* staged = stage(bytes)) {
-      copy(staged, source, bytes, tune("KDOWN", 65536));
+      copy(staged, source, bytes);
       wait();
       return copy_on_host(target, staged, bytes);
     }
@@ -95,7 +96,7 @@ class GpuDevice final : private CurrentGpu, public ProfiledDevice {
     uint8_t* staged = parcels.size() == 1 ? stage(parcels[0].size) : nullptr;
     if (staged == nullptr) return deliver_through_ring(gpu_, stream(), parcels, pack, watch);
     pack(0, staged);
-    send(parcels[0].target, staged, parcels[0].size);
+    copy(parcels[0].target, staged, parcels[0].size);
     watch(0);
   }
 
@@ -148,14 +149,10 @@ class GpuDevice final : private CurrentGpu, public ProfiledDevice {
     return loan->memory.bytes() + std::exchange(used, used + round_up(bytes, Pool::kAlignment));
   }
 
-  void send(void* target, const uint8_t* staged, size_t bytes) {
-    copy(target, staged, bytes, tune("KUP", 1 << 30));
-  }
-
   /// Between pinned memory and the GPU's. A kernel neither queues behind a fetch's long copies, nor
   /// pays for the hand-over to a copy engine and back.
-  void copy(void* target, const void* source, size_t bytes, size_t most) {
-    if (bytes > most ||
+  void copy(void* target, const void* source, size_t bytes) {
+    if (bytes > kMostKernelCopy ||
         (reinterpret_cast<uintptr_t>(target) | reinterpret_cast<uintptr_t>(source)) %
                 sizeof(uint64_t) !=
             0) {

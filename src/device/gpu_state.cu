@@ -112,11 +112,12 @@ Gpus& usable_gpus() {
 
 uint8_t* PinnedMemory::bytes() {
   if (bytes_ == nullptr) {
-    void* made = nullptr;
-    check_cuda(cudaHostAlloc(&made, size_, cudaHostAllocPortable));
+    const std::lock_guard lock(making_);
+    void* made = bytes_;
+    if (made == nullptr) check_cuda(cudaHostAlloc(&made, size_, cudaHostAllocPortable));
     bytes_ = made;
   }
-  return static_cast<uint8_t*>(bytes_);
+  return static_cast<uint8_t*>(bytes_.load());
 }
 
 cudaEvent_t LastingEvent::get() {

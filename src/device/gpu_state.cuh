@@ -39,7 +39,9 @@ class PinnedMemory {
 
  private:
   size_t size_;
-  void* bytes_ = nullptr;
+  /// Threads that share a ring may ask at once.
+  std::mutex making_;
+  std::atomic<void*> bytes_ = nullptr;
 };
 
 /// Made likewise. It doesn't wait for the default stream.

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstring>
 #include <deque>
+#include <thread>
 
 #include "device/gpu.hpp"
 #include "device/host_memory.hpp"
@@ -25,8 +26,7 @@ struct Crate {
   std::atomic<size_t> packed = 0;
   std::atomic<bool> sent = false;
   std::atomic<bool> arrived = false;
-  /// One thread pins its place, and one asks the driver whether it has arrived.
-  std::mutex making;
+  /// Held while one thread asks the driver whether it has arrived.
   std::mutex waiting;
 };
 
@@ -123,7 +123,7 @@ class Delivery {
     if (berth.crate >= Ring::kPlaces) await(berth.crate - Ring::kPlaces);
     if (abandoned_) return;
     Ring::Place& place = place_of(berth.crate);
-    if (fits) pack_(index, bytes_of(crate, place) + berth.offset);
+    if (fits) pack_(index, place.memory.bytes() + berth.offset);
     if (++crate.packed != crate.end - crate.first) return;
     if (fits) send(crate, place.memory.bytes());
     check_cuda(cudaEventRecord(place.sent.get(), stream_));
@@ -136,11 +136,6 @@ class Delivery {
     pack_(index, bytes.get());
     check_cuda(cudaMemcpyAsync(parcels_[index].target, bytes.get(), parcels_[index].size,
                                cudaMemcpyHostToDevice, stream_));
-  }
-
-  static uint8_t* bytes_of(Crate& crate, Ring::Place& place) {
-    const std::lock_guard lock(crate.making);
-    return place.memory.bytes();
   }
 
   /// Parcels whose targets adjoin take one copy.
@@ -162,19 +157,23 @@ class Delivery {
   /// Only then may its place, and that place's event, be used again.
   void await(size_t index) {
     Crate& crate = crates_[index];
-    if (crate.arrived) return;
-    const std::lock_guard lock(crate.waiting);
     crate.sent.wait(false);
-    if (crate.arrived || abandoned_) return;
-    check_cuda(cudaEventSynchronize(place_of(index).sent.get()));
-    crate.arrived = true;
+    // It takes less long than waking a thread would.
+    while (!abandoned_ && !has_arrived(index)) std::this_thread::yield();
   }
 
   bool has_arrived(size_t index) {
     Crate& crate = crates_[index];
+    if (crate.arrived || !crate.sent) return crate.arrived;
     const std::unique_lock lock(crate.waiting, std::try_to_lock);
-    return crate.arrived ||
-           (lock && crate.sent && cudaEventQuery(place_of(index).sent.get()) == cudaSuccess);
+    if (!lock || crate.arrived) return crate.arrived;
+    const cudaError_t status = cudaEventQuery(place_of(index).sent.get());
+    if (status == cudaErrorNotReady) {
+      cudaGetLastError();
+      return false;
+    }
+    check_cuda(status);
+    return crate.arrived = true;
   }
 
   int ordinal_;

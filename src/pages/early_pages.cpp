@@ -29,11 +29,14 @@ size_t least_step(Codec codec) {
 
 size_t EarlyPages::choose_step(size_t bytes) const {
   constexpr size_t kMostBatches = 8;
+  // A batch's work on each chunk and page is done twice, and by one thread.
+  constexpr size_t kLeastMeanChunk = 32 << 10;
   size_t step = 0;
   for (const ChunkRange& range : source_.ranges) step = std::max(step, least_step(range.codec));
   if (step == 0) return 0;
   // A CPU gains nothing, but lets tests reach the batches.
   if (!device_.id().is_gpu()) return kGpuForms ? bytes / 4 : 0;
+  if (bytes / source_.chunks.size() < kLeastMeanChunk) return 0;
   return std::max(step, bytes / kMostBatches);
 }
 

@@ -156,25 +156,35 @@ struct ResolveTiles {
 
   /// Gives every byte its origin, four bytes to a thread. Those that start runs keep theirs.
   static PQ_INLINE void fill_origins(uint32_t size, Shared& shared) {
-    Runs& runs = shared.runs;
-    TileTeam::spread(size / 4, [&](uint32_t index) {
-      const uint32_t row = index / 8;
-      const uint32_t column = index % 8 * 4;
-      const uint32_t starts = runs.starts[row];
-      const uint32_t before = starts & low_bits(column + 1);
-      const uint32_t start = before == 0 ? 0 : highest_bit(before);
-      const Origin* first =
-          before == 0 ? &shared.row_origins[row] : &runs.origins[row * 32 + start];
-      auto* own = reinterpret_cast<uint8_t*>(runs.origins + index * 4);
-      Quad quad;
-      std::memcpy(&quad, __builtin_assume_aligned(own, sizeof(Quad)), sizeof(Quad));
-      quad.word[0] = advanced(*first, column - start);
-      PQ_UNROLL
-      for (uint32_t i = 1; i < 4; ++i) {
-        if ((starts >> column >> i & 1) == 0) quad.word[i] = quad.word[i - 1] + 1;
-      }
-      store_quad(own, quad);
+    TileTeam::spread_over_groups(size / (4 * lanes::kCount), [&](uint32_t group) {
+      const uint32_t first = group * lanes::kCount;
+      const auto quads =
+          lanes::per_lane([&](uint32_t lane) { return filled_quad(first + lane, shared); });
+      lanes::sync();
+      lanes::each([&](uint32_t lane) {
+        store_quad(reinterpret_cast<uint8_t*>(shared.runs.origins + size_t{first + lane} * 4),
+                   quads[lane]);
+      });
     });
+  }
+
+  static PQ_INLINE Quad filled_quad(uint32_t index, const Shared& shared) {
+    const Runs& runs = shared.runs;
+    const uint32_t row = index / 8;
+    const uint32_t column = index % 8 * 4;
+    const uint32_t starts = runs.starts[row];
+    const uint32_t before = starts & low_bits(column + 1);
+    const uint32_t start = before == 0 ? 0 : highest_bit(before);
+    const Origin* first = before == 0 ? &shared.row_origins[row] : &runs.origins[row * 32 + start];
+    Quad quad;
+    std::memcpy(&quad, __builtin_assume_aligned(runs.origins + size_t{index} * 4, sizeof(Quad)),
+                sizeof(Quad));
+    quad.word[0] = advanced(*first, column - start);
+    PQ_UNROLL
+    for (uint32_t i = 1; i < 4; ++i) {
+      if ((starts >> column >> i & 1) == 0) quad.word[i] = quad.word[i - 1] + 1;
+    }
+    return quad;
   }
 
   /// Whether an origin lies in the tile, at or after byte `first`.

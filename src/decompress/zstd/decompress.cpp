@@ -39,6 +39,7 @@ void run_wave(Device& device, std::span<const CompressedPage> pages,
                         sequence_blocks.data(), literals.data(), sequences.data(),
                         placed.data()};
 
+  device.fill(literals.data() + total.literals, 0, kSlackAfter);
   launch(device, ListBlocks{device_pages, scratch}, pages.size());
   launch(device, CopyLiterals{scratch.blocks}, uint64_t{total.blocks} * CopyLiterals::kSlices);
   const DecodeEntropy entropy{{scratch, total.sequence_blocks}, {scratch, total.huffman_blocks}};
