@@ -1,7 +1,6 @@
 #include "device/device.hpp"
 
 #include <fmt/format.h>
-#include <oneapi/tbb/parallel_for.h>
 
 #include <charconv>
 #include <cstring>
@@ -10,6 +9,7 @@
 #include "device/cpu_device.hpp"
 #include "device/gpu.hpp"
 #include "device/host_memory.hpp"
+#include "device/slices.hpp"
 #include "footer/printable.hpp"
 #include "parquetry/error.hpp"
 
@@ -31,15 +31,10 @@ int parse_ordinal(std::string_view name) {
 }  // namespace
 
 void copy_on_host(void* target, const void* source, size_t bytes) {
-  constexpr size_t kSlice = 128 << 10;
-  const auto copy = [&](size_t offset, size_t size) {
+  for_each_slice(bytes, [&](size_t offset, size_t size) {
     std::memcpy(static_cast<uint8_t*>(target) + offset,
                 static_cast<const uint8_t*>(source) + offset, size);
-  };
-  if (bytes == 0) return;
-  if (bytes <= 4 * kSlice) return copy(0, bytes);
-  tbb::parallel_for(size_t{0}, bytes, kSlice,
-                    [&](size_t offset) { copy(offset, lesser(kSlice, bytes - offset)); });
+  });
 }
 
 std::string DeviceId::name() const { return is_gpu() ? fmt::format("cuda:{}", ordinal) : "cpu"; }

@@ -4,6 +4,7 @@
 #include <cub/device/device_scan.cuh>
 #include <utility>
 
+#include "device/demote.hpp"
 #include "device/gpu.hpp"
 #include "device/profiled_device.hpp"
 #include "device/ring.cuh"
@@ -66,7 +67,10 @@ class GpuDevice final : private CurrentGpu, public ProfiledDevice {
   void upload(void* target, const void* source, size_t bytes) override {
     if (bytes == 0) return;
     if (uint8_t* staged = stage(bytes)) {
-      copy_on_host(staged, source, bytes);
+      for_each_slice(bytes, [&](size_t offset, size_t size) {
+        std::memcpy(staged + offset, static_cast<const uint8_t*>(source) + offset, size);
+        if (size > tune("DEM", 0)) demote({staged + offset, size});
+      });
       return copy(target, staged, bytes);
     }
     const std::vector<Parcel> slices = cut_into_parcels(static_cast<uint8_t*>(target), bytes);
@@ -84,7 +88,7 @@ class GpuDevice final : private CurrentGpu, public ProfiledDevice {
       return copy_on_host(target, staged, bytes);
     }
     wait();
-    for_each_slice(bytes, [&](size_t offset, size_t size) {
+    for_each_slice<PinnedSlot::kSize / 2>(bytes, [&](size_t offset, size_t size) {
       copy_from_gpu(id(), std::nullopt, static_cast<const uint8_t*>(source) + offset,
                     {static_cast<uint8_t*>(target) + offset, size});
     });
@@ -96,6 +100,7 @@ class GpuDevice final : private CurrentGpu, public ProfiledDevice {
     uint8_t* staged = parcels.size() == 1 ? stage(parcels[0].size) : nullptr;
     if (staged == nullptr) return deliver_through_ring(gpu_, stream(), parcels, pack, watch);
     pack(0, staged);
+    demote({staged, parcels[0].size});
     copy(parcels[0].target, staged, parcels[0].size);
     watch(0);
   }

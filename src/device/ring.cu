@@ -1,6 +1,5 @@
-// Each copy costs the link some 10 us, so copies must be long; but threads end together only if
-// their pieces are short. So threads pack parcels side by side into a crate, and the one that
-// completes it sends it.
+// The link is fastest with long copies, but threads end together only if their pieces are short. So
+// threads pack parcels side by side into a crate, and the one that completes it sends it.
 #include <oneapi/tbb/task_arena.h>
 #include <oneapi/tbb/task_group.h>
 
@@ -9,6 +8,7 @@
 #include <deque>
 #include <thread>
 
+#include "device/demote.hpp"
 #include "device/gpu.hpp"
 #include "device/host_memory.hpp"
 #include "device/ring.cuh"
@@ -97,12 +97,11 @@ class Delivery {
 
   /// The first crates are small, so that the link starts early.
   void fill_crates() {
-    const size_t most = size_t{tune("CRATE", 4096)} << 10;
-    size_t room = size_t{tune("FIRST", 512)} << 10;
+    size_t room = Ring::kPlaceSize / 8;
     berths_.reserve(parcels_.size());
     for (const Parcel& parcel : parcels_) {
       if (crates_.empty() || crates_.back().size + parcel.size > room) {
-        if (!crates_.empty()) room = std::min(2 * room, most);
+        if (!crates_.empty()) room = std::min(2 * room, Ring::kPlaceSize);
         crates_.emplace_back().first = berths_.size();
       }
       Crate& crate = crates_.back();
@@ -123,7 +122,11 @@ class Delivery {
     if (berth.crate >= Ring::kPlaces) await(berth.crate - Ring::kPlaces);
     if (abandoned_) return;
     Ring::Place& place = place_of(berth.crate);
-    if (fits) pack_(index, place.memory.bytes() + berth.offset);
+    if (fits) {
+      uint8_t* bytes = place.memory.bytes() + berth.offset;
+      pack_(index, bytes);
+      demote({bytes, parcels_[index].size});
+    }
     if (++crate.packed != crate.end - crate.first) return;
     if (fits) send(crate, place.memory.bytes());
     check_cuda(cudaEventRecord(place.sent.get(), stream_));
@@ -193,8 +196,7 @@ class Delivery {
 void deliver_through_ring(GpuState& gpu, cudaStream_t stream, std::span<const Parcel> parcels,
                           const PackParcel& pack, const DeliveryWatch& watch) {
   const auto cores = static_cast<size_t>(tbb::this_task_arena::max_concurrency());
-  const size_t threads =
-      std::min({parcels.size(), cores, kMostThreads, size_t{tune("THREADS", 16)}});
+  const size_t threads = std::min({parcels.size(), cores, kMostThreads});
   Delivery delivery(gpu, stream, parcels, pack);
   tbb::task_group others;
   for (size_t i = 1; i < threads; ++i) others.run([&] { delivery.carry(parcels.size()); });

@@ -7,21 +7,19 @@
 
 namespace parquetry {
 
-inline std::vector<Parcel> cut_into_parcels(uint8_t* target, size_t bytes,
-                                            size_t size = Parcel::kBestSize) {
+inline std::vector<Parcel> cut_into_parcels(uint8_t* target, size_t bytes) {
   std::vector<Parcel> parcels;
-  for (size_t offset = 0; offset < bytes; offset += size) {
-    parcels.push_back({target + offset, lesser(size, bytes - offset)});
+  for (size_t offset = 0; offset < bytes; offset += Parcel::kBestSize) {
+    parcels.push_back({target + offset, lesser(Parcel::kBestSize, bytes - offset)});
   }
   return parcels;
 }
 
-/// Calls work(offset, size) for each slice of `bytes`, on the host's threads if there are several.
-template <class Work>
+/// Calls work(offset, size) for each slice of `bytes`, on the host's threads if there are many.
+template <size_t kSlice = Parcel::kBestSize, class Work>
 void for_each_slice(size_t bytes, const Work& work) {
-  constexpr size_t kSlice = Parcel::kBestSize;
   if (bytes == 0) return;
-  if (bytes <= kSlice) return work(size_t{0}, bytes);
+  if (bytes <= 2 * kSlice) return work(size_t{0}, bytes);
   tbb::parallel_for(size_t{0}, bytes, kSlice,
                     [&](size_t offset) { work(offset, lesser(kSlice, bytes - offset)); });
 }

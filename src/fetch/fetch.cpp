@@ -80,17 +80,17 @@ const uint8_t* Fetch::start(size_t chunk) const {
 void Fetch::run(const FetchWatch& watch) const {
   if (in_place()) return;
   const size_t size = extents_.back().end() + kSlackAfter;
-  const size_t slice = size_t{tune("SLICE", 256)} << 10;
-  const std::vector<Parcel> slices = cut_into_parcels(memory_.get(), size, slice);
+  constexpr size_t kSlice = Parcel::kBestSize;
+  const std::vector<Parcel> slices = cut_into_parcels(memory_.get(), size);
   const auto pack = [&](size_t index, uint8_t* bytes) {
-    read_slice(input_, extents_, index * slice, {bytes, slices[index].size});
+    read_slice(input_, extents_, index * kSlice, {bytes, slices[index].size});
   };
   if (!watch) return device_.deliver(slices, pack);
   device_.deliver(slices, pack, [&](size_t arrived) {
-    const size_t filled = arrived * slice;
+    const size_t filled = arrived * kSlice;
     const size_t left =
         watch({base_ + filled - std::min<size_t>(filled, kSlackAfter), size - filled});
-    return divide_up(size - left, slice);
+    return divide_up(size - left, kSlice);
   });
 }
 

@@ -17,7 +17,7 @@ size_t least_step(Codec codec) {
     case Codec::kLz4Raw:
       return size_t{tune("STEP", 24)} << 20;
     case Codec::kZstd:
-      return size_t{tune("ZSTEP", 24)} << 20;
+      return size_t{tune("ZSTEP", 56)} << 20;
     case Codec::kGzip:  // the host waits for most of a batch
       return size_t{96} << 20;
     default:
@@ -36,7 +36,7 @@ size_t EarlyPages::choose_step(size_t bytes) const {
   if (step == 0) return 0;
   // A CPU gains nothing, but lets tests reach the batches.
   if (!device_.id().is_gpu()) return kGpuForms ? bytes / 4 : 0;
-  if (bytes / source_.chunks.size() < kLeastMeanChunk) return 0;
+  if (bytes / source_.chunks.size() < tune("CHUNK", kLeastMeanChunk)) return 0;
   return std::max(step, bytes / kMostBatches);
 }
 
