@@ -69,7 +69,7 @@ class GpuDevice final : private CurrentGpu, public ProfiledDevice {
     if (uint8_t* staged = stage(bytes)) {
       for_each_slice(bytes, [&](size_t offset, size_t size) {
         std::memcpy(staged + offset, static_cast<const uint8_t*>(source) + offset, size);
-        if (size > tune("DEM", 0)) demote({staged + offset, size});
+        demote({staged + offset, size});
       });
       return copy(target, staged, bytes);
     }

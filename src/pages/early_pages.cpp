@@ -9,21 +9,25 @@
 namespace parquetry {
 namespace {
 
-/// The bytes that arrive while the host is busy with a batch, or more. 0 where host threads
-/// decompress, as they are busy fetching.
-size_t least_step(Codec codec) {
+constexpr size_t kMiB = size_t{1} << 20;
+
+/// The fewest of a fetch's `bytes` that are worth a batch. 0 where host threads decompress, as they
+/// are busy fetching.
+size_t least_step(Codec codec, size_t bytes) {
   switch (codec) {
     case Codec::kSnappy:
     case Codec::kLz4Raw:
-      return size_t{tune("STEP", 24)} << 20;
-    case Codec::kZstd:
-      return size_t{tune("ZSTEP", 56)} << 20;
+      return 32 * kMiB;
+    case Codec::kZstd:  // a batch holds the GPU for 1 to 2 ms, however small it is
+      return std::clamp(bytes / 2, 48 * kMiB, 96 * kMiB);
     case Codec::kGzip:  // the host waits for most of a batch
-      return size_t{96} << 20;
+      return 96 * kMiB;
     default:
       return 0;
   }
 }
+
+bool starts_early(Codec codec) { return least_step(codec, 0) != 0; }
 
 }  // namespace
 
@@ -32,11 +36,12 @@ size_t EarlyPages::choose_step(size_t bytes) const {
   // A batch's work on each chunk and page is done twice, and by one thread.
   constexpr size_t kLeastMeanChunk = 32 << 10;
   size_t step = 0;
-  for (const ChunkRange& range : source_.ranges) step = std::max(step, least_step(range.codec));
+  for (const ChunkRange& range : source_.ranges)
+    step = std::max(step, least_step(range.codec, bytes));
   if (step == 0) return 0;
   // A CPU gains nothing, but lets tests reach the batches.
   if (!device_.id().is_gpu()) return kGpuForms ? bytes / 4 : 0;
-  if (bytes / source_.chunks.size() < tune("CHUNK", kLeastMeanChunk)) return 0;
+  if (bytes / source_.chunks.size() < kLeastMeanChunk) return 0;
   return std::max(step, bytes / kMostBatches);
 }
 
@@ -65,7 +70,7 @@ EarlyPages::Parts EarlyPages::arrived_parts(std::optional<const uint8_t*> end) c
     const int64_t size =
         std::min<int64_t>(end ? *end - whole.bytes : INT64_MAX, source_.ranges[index].size) -
         static_cast<int64_t>(taken.bytes);
-    if (size <= 0 || taken.entries >= whole.entries || least_step(source_.ranges[index].codec) == 0)
+    if (size <= 0 || taken.entries >= whole.entries || !starts_early(source_.ranges[index].codec))
       continue;
     WaveChunk& chunk = parts.chunks.emplace_back(whole);
     chunk.bytes += taken.bytes;
