@@ -48,7 +48,9 @@ def main() -> int:
         link_ms = path.stat().st_size / rate / 1e6
         bound = SPARE_MS + FACTOR * max(ms["device"], link_ms)
         lines.append((ms["file"] / bound, path.stem, ms["device"], link_ms, ms["file"], bound))
-    print(f"{'workload':30}{'device ms':>10}{'link ms':>10}{'file ms':>10}{'bound':>10}{'share':>8}")
+    print(
+        f"{'workload':30}{'device ms':>10}{'link ms':>10}{'file ms':>10}{'bound':>10}{'share':>8}"
+    )
     for share, name, *columns in sorted(lines, reverse=True):
         print(f"{name:30}{''.join(f'{ms:10.2f}' for ms in columns)}{share:8.2f}")
     over = sum(line[0] > 1 for line in lines)

@@ -27,7 +27,7 @@ using Memory = std::shared_ptr<uint8_t>;
 
 /// A stretch of device memory that one host thread fills.
 struct Parcel {
-  /// The size that moves fastest. Any size works.
+  /// Small enough for threads to share a short copy. Any size works.
   static constexpr size_t kBestSize = size_t{256} << 10;
 
   uint8_t* target = nullptr;

@@ -57,8 +57,10 @@ class Delivery {
   void carry(size_t count) {
     try {
       const CurrentGpu current(ordinal_);
-      for (size_t index = 0; next_ < count && (index = next_++) < parcels_.size();)
-        carry_one(index);
+      while (next_ < count) {
+        const size_t index = next_++;
+        if (index < parcels_.size()) carry_one(index);
+      }
     } catch (...) {
       abandon();
       throw;
@@ -145,8 +147,9 @@ class Delivery {
   void send(const Crate& crate, const uint8_t* bytes) {
     for (size_t index = crate.first; index < crate.end;) {
       Parcel run = parcels_[index];
-      while (++index < crate.end && parcels_[index].target == run.target + run.size)
+      for (++index; index < crate.end && parcels_[index].target == run.target + run.size; ++index) {
         run.size += parcels_[index].size;
+      }
       check_cuda(cudaMemcpyAsync(run.target, bytes, run.size, cudaMemcpyHostToDevice, stream_));
       bytes += run.size;
     }
