@@ -39,17 +39,16 @@ def median_ms(work: Callable[[], object], repeat: int = 7) -> float:
 
 
 def write_inputs(folder: Path, table: pa.Table, small_files: int) -> None:
-    """A quarter of the rows is also written as one row group, and some as small files."""
+    """The rows are also written as one row group, and some of them as small files."""
     rows = table.num_rows * SMALL_FILE_BYTES // table.nbytes
     distinct = min(small_files, table.num_rows // rows // 2)
     small = table.slice(0, rows * distinct)
     (folder / "small").mkdir()
     write = partial(pq.write_table, **PAGES)
     with ThreadPoolExecutor() as pool:
-        part = table.slice(0, table.num_rows // 4)
         jobs = [
             pool.submit(write, table, folder / "whole"),
-            pool.submit(write, part, folder / "indexed", len(part), write_page_index=True),
+            pool.submit(write, table, folder / "indexed", len(table), write_page_index=True),
             pool.submit(write, small, folder / "joined"),
             *(
                 pool.submit(write, small.slice(i * rows, rows), folder / "small" / f"{i:04}")
@@ -87,7 +86,7 @@ def time_filters(folder: Path, table: pa.Table, device: str) -> None:
             f"{filtered / plain:.2f}x the unfiltered read"
         )
 
-    low, high = (table["orderkey"][table.num_rows * at // 400].as_py() for at in (50, 51))
+    low, high = (table["orderkey"][table.num_rows * at // 100].as_py() for at in (50, 51))
     describe("sorted", folder / "indexed", [("orderkey", ">=", low), ("orderkey", "<", high)])
     for share in (0.01, 0.5, 0.9):
         describe("scattered", folder / "whole", [("suppkey", "<=", int(share * 100_000))])

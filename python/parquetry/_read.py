@@ -120,9 +120,7 @@ def _request(source: Sources, **given: Any) -> tuple[_core.Source, _core.ReadOpt
 
 def _set_option(options: _core.ReadOptions, name: str, value: Any) -> None:
     if name in {"columns", "read_dictionary"}:
-        if isinstance(value, str):
-            raise TypeError(f"{name} must be a list of names, such as [{value!r}]")
-        setattr(options, name, list(value))
+        setattr(options, name, _names(name, value))
     elif name in {"skip_rows", "num_rows", "level_prepass"}:
         setattr(options, name, _int64(name, value))
     elif name == "filters":
@@ -137,8 +135,19 @@ def _set_option(options: _core.ReadOptions, name: str, value: Any) -> None:
         options.device = str(value)  # so that a torch.device will do
     elif name == "_profile":
         options.set_profile(value)
-    else:
+    elif isinstance(value, bool if name == "match_by_id" else str):
         setattr(options, name, value)
+    else:
+        raise TypeError(f"{name} can't be {value!r}")
+
+
+def _names(option: str, given: Iterable[str]) -> list[str]:
+    if isinstance(given, str):
+        raise TypeError(f"{option} must be a list of names, such as [{given!r}]")
+    names = list(given)
+    if not all(isinstance(name, str) for name in names):
+        raise TypeError(f"{option} must hold only strings")
+    return names
 
 
 def release_unused_memory() -> None:

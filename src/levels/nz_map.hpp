@@ -29,7 +29,11 @@ struct PickWord {
 
 struct alignas(16) MapBuffer {
   SlotWord slots[lanes::kCount];
-  PickWord picks[lanes::kCount];
+  union {
+    PickWord picks[lanes::kCount];
+    /// A CPU has the room to spell picks with gaps out: the value for each rank.
+    uint16_t picked[kGpuForms ? 1 : kTileEntries];
+  };
 };
 
 struct NzMap {
@@ -52,7 +56,8 @@ struct NzMap {
 
   /// The value of the valid slot with this rank.
   [[nodiscard]] PQ_INLINE uint32_t value_of(uint32_t rank) const {
-    return has_gaps ? picked(rank) : first_taken + rank;
+    if (!has_gaps) return first_taken + rank;
+    return kGpuForms ? picked(rank) : buffer.picked[rank];
   }
 
   [[nodiscard]] PQ_INLINE uint32_t picked(uint32_t rank) const {
@@ -114,6 +119,14 @@ PQ_INLINE void map_picks(const Tile& tile, const LaneWords& stored, const LaneWo
     map.first_taken = map.picked(0);
     needed = map.picked(map.taken - 1) + 1;
     map.has_gaps = needed - map.first_taken != map.taken;
+  }
+  if (!kGpuForms && map.has_gaps) {
+    lanes::each([&](uint32_t lane) {
+      uint32_t rank = before[lane] & 0xffff;
+      for (uint32_t rest = taken[lane]; rest != 0; rest &= rest - 1) {
+        buffer.picked[rank++] = static_cast<uint16_t>((before[lane] >> 16) + lowest_bit(rest));
+      }
+    });
   }
   map.reach = tile.page_goes_on() ? stored_count : needed;
 }
