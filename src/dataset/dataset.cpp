@@ -159,15 +159,6 @@ std::vector<FileForm> Dataset::known_forms() const {
   return forms;
 }
 
-std::vector<Run> Dataset::runs() const {
-  std::vector<Run> runs;
-  for (const DatasetFile& file : files_) {
-    if (file.form == runs.size()) runs.push_back({file.form, {&file, 0}});
-    runs.back().files = {runs.back().files.data(), &file + 1};
-  }
-  return runs;
-}
-
 std::vector<ConstantColumn> Dataset::constants(uint32_t file) const {
   return constants_of(*listing_, file);
 }

@@ -2,9 +2,9 @@
 //
 //   Dataset dataset(list_files(sources), options, options.filters);
 //   const Projection projection = dataset.project({options.columns});
-//   for each run of dataset.runs():
-//     decode projection.stored(run.form) from the run's files, in any number of waves
-//     parts.push_back(projection.adapt(device, run.form, decoded, SelectedRows(device, ...)));
+//   for each run of dataset.files() with one form:
+//     decode projection.stored(form) from the run's files, in any number of waves
+//     parts.push_back(projection.adapt(device, form, decoded, SelectedRows(device, ...)));
 //   concatenate(device, *projection.schema(), parts);
 #pragma once
 
@@ -27,12 +27,6 @@ struct DatasetFile {
   Footer footer;
 };
 
-/// Consecutive files of one form.
-struct Run {
-  uint32_t form = 0;
-  std::span<const DatasetFile> files;
-};
-
 class Dataset {
  public:
   /// Reads, on many threads, the footers of the files whose partitions may match `filter`. Of the
@@ -44,7 +38,6 @@ class Dataset {
   [[nodiscard]] const Listing& listing() const { return *listing_; }
   /// Those that may match, in order. There may be none.
   [[nodiscard]] std::span<const DatasetFile> files() const { return files_; }
-  [[nodiscard]] std::vector<Run> runs() const;
   /// A listed file's partition values, for a Pruner.
   [[nodiscard]] std::vector<ConstantColumn> constants(uint32_t file) const;
 

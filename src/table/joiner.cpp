@@ -19,10 +19,27 @@ const uint32_t* validity_of(const Array& array) {
                                : reinterpret_cast<const uint32_t*>(array.validity.memory.get());
 }
 
+ValidSlots valid_slots(const Piece& piece) {
+  return piece.array->null_count != 0 ? ValidSlots{validity_of(*piece.array)} : piece.parents;
+}
+
 /// Its strings' bytes or its lists' items.
 uint64_t extent(const Piece& piece) {
   if (piece.array == nullptr) return 0;
   return piece.array->children.empty() ? piece.array->values.size : piece.array->children[0].length;
+}
+
+MemberPieces members_of(const Field& field, const Piece& piece) {
+  const uint32_t per_slot = field.layout == Layout::kFixedList ? field.list_size : 1;
+  MemberPieces members;
+  if (__builtin_mul_overflow(piece.length, per_slot, &members.length)) throw_too_large();
+  if (field.layout == Layout::kList) members.length = static_cast<int64_t>(extent(piece));
+  if (piece.array == nullptr) return members;
+  members.fields = piece.field->children;
+  members.arrays = piece.array->children;
+  if (field.layout != Layout::kList) members.parents = valid_slots(piece);
+  members.parents.slots_per_bit *= per_slot;
+  return members;
 }
 
 /// Calls work(piece, slot), where `slot` is the piece's first in the result.
@@ -43,7 +60,7 @@ Move move_of(Move::Kind kind, const void* from, const Buffer& to, uint64_t first
 
 Piece MemberPieces::next(const Field& wanted) {
   if (fields.empty() || fields[0].member != wanted.member) return {length};
-  const Piece piece{length, fields.data(), arrays.data()};
+  const Piece piece{length, fields.data(), arrays.data(), parents};
   fields = fields.subspan(1);
   arrays = arrays.subspan(1);
   return piece;
@@ -229,7 +246,7 @@ void Joiner::join_dictionaries(const Field& field, std::span<const Piece> pieces
       const Array& dictionary = piece.array->children[0];
       move.from = piece.array->values.memory.get();
       move.source.width = static_cast<uint8_t>(index_width(piece.array->index_format));
-      move.valid = validity_of(*piece.array);
+      move.valid = valid_slots(piece);
       move.addend = kFirstCandidate + kept.entries.length;
       entries.push_back({dictionary.length, &field, &dictionary});
       kept.entries.length += dictionary.length;
@@ -255,17 +272,8 @@ void Joiner::join_partitions(std::span<const Piece> pieces, Array& result) {
 
 void Joiner::join_children(const Field& field, std::span<const Piece> pieces, Array& result) {
   std::vector<MemberPieces> parents;
-  for (const Piece& piece : pieces) {
-    int64_t length = field.layout == Layout::kStruct ? piece.length : 0;
-    if (field.layout == Layout::kList) length = static_cast<int64_t>(extent(piece));
-    if (field.layout == Layout::kFixedList &&
-        __builtin_mul_overflow(piece.length, field.list_size, &length)) {
-      throw_too_large();
-    }
-    parents.push_back(piece.array != nullptr
-                          ? MemberPieces{length, piece.field->children, piece.array->children}
-                          : MemberPieces{length});
-  }
+  parents.reserve(pieces.size());
+  for (const Piece& piece : pieces) parents.push_back(members_of(field, piece));
   result.children.resize(field.children.size());
   for (size_t i = 0; i < field.children.size(); ++i) {
     std::vector<Piece> children;

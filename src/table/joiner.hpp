@@ -16,6 +16,8 @@ struct Piece {
   /// dictionary.
   const Field* field = nullptr;
   const Array* array = nullptr;
+  /// A required array has no nulls of its own under a null parent, but holds zeros there too.
+  ValidSlots parents;
 };
 
 /// Hands out a struct's or a table's arrays for the members of one that may have more of them.
@@ -23,6 +25,7 @@ struct MemberPieces {
   int64_t length = 0;
   std::span<const Field> fields;
   std::span<const Array> arrays;
+  ValidSlots parents;
 
   /// Members are asked for in order.
   Piece next(const Field& wanted);

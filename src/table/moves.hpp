@@ -16,12 +16,25 @@ struct NumberType {
   uint8_t width = 0;
 };
 
+/// An array's validity, or that of a struct or a fixed-size list around it.
+struct ValidSlots {
+  /// Null if all are valid.
+  const uint32_t* bits = nullptr;
+  uint64_t slots_per_bit = 1;
+
+  [[nodiscard]] PQ_INLINE bool has(uint64_t slot) const {
+    if (bits == nullptr) return true;
+    const uint64_t bit = slots_per_bit == 1 ? slot : slot / slots_per_bit;
+    return (load(bits + bit / 32) >> bit % 32 & 1) != 0;
+  }
+};
+
 struct Move {
   enum Kind : uint8_t {
     kBytes,
     /// Into cleared words. With no source, all bits are set.
     kBits,
-    /// Integers of up to 64 bits, plus `addend`; 0 where `valid` has a clear bit.
+    /// Integers of up to 64 bits, plus `addend`; 0 in slots that are not valid.
     kAdd,
     /// Integers of up to 64 bits, times 10^`digits`. A result beyond int64 is an overflow.
     kScale,
@@ -41,7 +54,7 @@ struct Move {
   NumberType target;
   uint32_t digits = 0;
   uint64_t addend = 0;
-  const uint32_t* valid = nullptr;
+  ValidSlots valid;
   /// Among the items of all moves.
   uint64_t first_item = 0;
 
@@ -149,8 +162,8 @@ struct RunMoves {
   }
 
   static PQ_INLINE void add(const Move& move, uint64_t i) {
-    const bool valid = move.valid == nullptr || (load(move.valid + i / 32) >> i % 32 & 1) != 0;
-    move.put_integer(i, valid ? (move.from != nullptr ? move.integer(i) : 0) + move.addend : 0);
+    const uint64_t value = (move.from != nullptr ? move.integer(i) : 0) + move.addend;
+    move.put_integer(i, move.valid.has(i) ? value : 0);
   }
 
   static PQ_INLINE bool scale(const Move& move, uint64_t i) {

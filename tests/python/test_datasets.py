@@ -44,6 +44,16 @@ def buffers(*tables):
     return [write_with_pyarrow(pa.table(table)) for table in tables]
 
 
+def read_with_pyarrow(source, **options):
+    """It gives a null partition as a valid index of a null entry; this makes the index null."""
+    table = pq.read_table(source, **options)
+    for index, field in enumerate(table.schema):
+        if T.is_dictionary(field.type):
+            values = table[index].cast(field.type.value_type)
+            table = table.set_column(index, field, values.dictionary_encode())
+    return table
+
+
 def with_id(name, kind, number):
     return pa.field(name, kind, metadata={"PARQUET:field_id": str(number)})
 
@@ -90,7 +100,7 @@ def test_partitioned_folders_read_as_in_pyarrow(read, device, tmp_path, seed):
         [[("n", "==", -1)], [("v", ">", 90), ("w", "!=", "a b")]],
     ])  # fmt: skip
     for options in [{}, {"columns": columns}, {"columns": columns, "filters": filters}]:
-        want = pq.read_table(tmp_path, **options)
+        want = read_with_pyarrow(tmp_path, **options)
         assert_same(read(tmp_path, **options), want, str(options))
     batches = parquetry.scan(tmp_path, device=device, batch_rows=rows // 3, **options)
     assert [row for b in batches for row in b.to_arrow().to_pylist()] == want.to_pylist()
@@ -110,7 +120,7 @@ def test_partitioned_folders_read_as_in_pyarrow(read, device, tmp_path, seed):
 def test_partitions_have_pyarrows_types(read, write, tmp_path, folders):
     paths = [str(write(f"{folder}/k=1.parquet")) for folder in folders]
     for source in [tmp_path, paths, paths[0], os.path.dirname(paths[0])]:
-        assert_same(read(source), pq.read_table(source), str(source))
+        assert_same(read(source), read_with_pyarrow(source), str(source))
 
 
 def test_partitions_that_pyarrow_refuses(read, write, tmp_path):
