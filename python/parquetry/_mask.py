@@ -22,10 +22,10 @@ def pack_mask(mask: Any) -> tuple[bytes, int]:
                 f"row_mask must be a row of bools, not {flags.dtype}{list(flags.shape)}"
             )
         return np.packbits(flags, bitorder="little").tobytes(), len(flags)
-    flags = list(mask)
-    if not all(isinstance(flag, bool) for flag in flags):
+    items = list(mask)
+    if not all(isinstance(item, bool) for item in items):
         raise TypeError("row_mask must hold only bools")
-    return _bytes_of(int(b"0" + bytes(flags[::-1]).translate(_DIGITS), 2), len(flags)), len(flags)
+    return _bytes_of(int(b"0" + bytes(items[::-1]).translate(_DIGITS), 2), len(items)), len(items)
 
 
 def _arrow_bits(array: Any) -> tuple[bytes, int]:

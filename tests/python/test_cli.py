@@ -57,6 +57,15 @@ def test_table(write, device):
     ]
 
 
+def test_cat_goes_through_batches(write, device):
+    path = write({"n": range(120_000)}, max_rows_per_page=1000, use_dictionary=False)
+    options = [path, "--device", device, "--memory-limit", "300KiB", "--position-column", "at"]
+    rows = [[str(n)] * 2 for n in range(120_000)]
+    assert list(csv.reader(io.StringIO(cat(*options, "-f", "csv")))) == [["n", "at"], *rows]
+    assert [line.split() for line in cat(*options).splitlines()[2:]] == rows
+    assert "needs at least" in run("cat", path, "--memory-limit", "1000", status=5)[1]
+
+
 def test_wide_cells_are_cut(write):
     path = write({"s": ["abcde", "abcdef", "日本語"]})
     assert cat(path, "--max-width", 5).splitlines()[2:] == ["abcde", "abcd…", "日本…"]

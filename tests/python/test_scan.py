@@ -229,6 +229,21 @@ def test_more_than_2_to_the_31_rows(device):
     assert [batch.to_pylist() for batch in found] == [[{"a": True, "at": rows * pages}]]
 
 
+def test_more_than_2_to_the_31_items_keep_32_bit_offsets(device):
+    """Only the sizes of these lists of nulls take memory."""
+    items, rows = 1 << 24, 129
+    empty = np.zeros(0, int)
+    column = pw.Column(pw.NESTINGS["list"], pw.INT32, empty, empty, empty, {10: {11: {}}})
+    repetitions = pw.streams.with_length(b"\2\0" + pw.varint(items - 1 << 1) + b"\1")
+    definitions = pw.streams.with_length(pw.varint(items << 1) + b"\2")
+    page = pw.Page(items, b"", repetitions=repetitions, definitions=definitions)
+    data = pw.write_groups([column], [pw.Group(rows, [[page] * rows])])
+    batches = scanned(data, memory_limit=200 << 20, device=device)
+    assert batches[0].schema.field("a").type == pa.list_(pa.field("element", pa.null()))
+    sizes = np.concatenate([np.diff(batch["a"].chunk(0).offsets) for batch in batches])
+    assert sizes.tolist() == [items] * rows
+
+
 def test_a_sorted_filter_reads_few_bytes(device, tmp_path):
     path = tmp_path / "orders.parquet"
     path.write_bytes(orders_file(write_page_index=True))
