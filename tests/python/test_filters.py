@@ -15,7 +15,7 @@ import pytest
 
 import parquetry
 from filtering import COMPARISONS, assert_filters_match, comparable, matching_rows
-from random_tables import LEAVES, SIZES, pick, random_leaf
+from random_tables import LEAVES, SIZES, pick, random_array
 from reading import write_with_pyarrow
 from test_cli import cat, run
 
@@ -32,10 +32,10 @@ def test_a_filtered_read_equals_filtering_the_whole_read(device, index):
     kind, rng = LEAVES[index], np.random.default_rng(index)
     for pruning in [False, True, True]:
         rows = pick(rng, SIZES)
-        a, b = (random_leaf(rng, kind, rng.random(rows) < pick(rng, [0, 0.2, 0.9])) for _ in "ab")
+        a, b = (random_array(rng, pa.field(name, kind), rows) for name in "ab")
         if not pa.types.is_null(kind) and rng.random() < 0.7:
             a = a.take(pc.sort_indices(comparable(a)))
-        fields = [pa.field("b", kind), pa.field("c", pa.int32(), nullable=False)]
+        fields = [pa.field("b", kind), pa.field("c", pa.int64(), nullable=False)]
         no_struct = pa.array(rng.random(rows) < 0.2)
         struct = pa.StructArray.from_arrays([b, np.arange(rows)], fields=fields, mask=no_struct)
         blooms = pruning and not pa.types.is_boolean(kind)

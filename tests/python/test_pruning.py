@@ -12,7 +12,13 @@ import pytest
 
 import page_writer as w
 import parquetry
-from filtering import assert_filters_match, matching_rows
+from filtering import (
+    assert_filters_match,
+    expected_rows,
+    flat_columns,
+    matching_rows,
+    random_filter,
+)
 from page_writer import Long, thrift
 from random_tables import random_values
 from reading import write_with_pyarrow
@@ -210,6 +216,32 @@ def test_bloom_filters_spare_row_groups(device, kind):
     with pytest.raises(parquetry.CorruptFileError):
         parquetry.read(damaged, device=device)
     assert matching_rows(damaged, [("a", "in", values.take([650, 1450]))], device) == [650, 1450]
+
+
+def test_files_with_narrower_or_missing_columns(device, tmp_path):
+    rng = np.random.default_rng(2)
+    narrow = {"n": pa.uint8(), "x": pa.float32(), "d": pa.decimal128(5, 1)}
+    wide = {"n": pa.int64(), "x": pa.float64(), "d": pa.decimal128(30, 4), "only": pa.string()}
+    for part, kinds in enumerate([narrow, wide, narrow]):
+        table = pa.table(
+            {name: random_values(rng, kind, 99).sort() for name, kind in kinds.items()}
+        )
+        (tmp_path / f"part={part}").mkdir()
+        pq.write_table(
+            table,
+            tmp_path / f"part={part}" / "file.parquet",
+            row_group_size=20,
+            max_rows_per_page=5,
+            write_page_index=True,
+            bloom_filter_options={name: {"ndv": 20} for name in kinds},
+        )
+    whole = parquetry.read(tmp_path, device="cpu").to_arrow()
+    columns = flat_columns(whole)
+    for filters in (random_filter(rng, columns) for _ in range(100)):
+        got = parquetry.read(tmp_path, ["n"], filters=filters, device=device).to_arrow()
+        assert got["n"].to_pylist() == [
+            whole["n"][i].as_py() for i in expected_rows(columns, filters)
+        ]
 
 
 @pytest.mark.parametrize("writer", ["duckdb", "polars"])
