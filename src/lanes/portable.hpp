@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cstdlib>  // TUNE
 
 #ifdef __CUDACC__
 #define PQ_INLINE __host__ __device__ __forceinline__
@@ -39,10 +38,6 @@ inline constexpr bool kOnGpu = true;
 #else
 inline constexpr bool kOnGpu = false;
 #endif
-inline uint32_t tune(const char* name, uint32_t value) {
-  const char* s = getenv(name);
-  return s ? atoi(s) : value;
-}  // TUNE
 
 /// Whether primitives take the form that suits a GPU. PARQUETRY_GPU_FORMS selects it on the host
 /// too, so that tests and sanitizers can reach it there.
