@@ -77,8 +77,9 @@ Table read_sources(std::span<const Source> sources, const ReadOptions& options) 
   if (one != nullptr && is_plain(options)) {
     return naming_file(*one, [&] { return read_plain(*device, *one, options, prepass_mask); });
   }
-  std::optional<Query> query;
-  device->step("footer", [&] { query.emplace(sources, std::move(one), options); });
+  std::unique_ptr<Query> query;
+  device->step("footer",
+               [&] { query = std::make_unique<Query>(sources, std::move(one), options); });
   return read_query(*device, *query, prepass_mask);
 }
 
