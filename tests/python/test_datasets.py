@@ -3,10 +3,14 @@
 import itertools
 import os
 import resource
+import subprocess
+import sys
+from datetime import timedelta
 from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import pytest
@@ -397,3 +401,35 @@ def test_joined_dictionaries_outgrow_their_indices(read):
     )
     assert got["d"].to_pylist() == words[0] + words[1]
     assert got["d"].type.index_type == pa.int32()
+
+
+@pytest.mark.parametrize(
+    ("kinds", "literal"),
+    [
+        (["uint8", "int8", "null", "float32"], 2.5),
+        ([pa.decimal128(4, 0), pa.decimal128(5, 2)], Decimal("2.50")),
+        (["duration[s]", "duration[ms]"], timedelta(seconds=2.5)),
+        (["string", "large_binary", "null"], b"2"),
+    ],
+)
+def test_filters_and_batches_across_schemas(read, device, kinds, literal):
+    numbers = pa.array(range(100), pa.int8())
+    start = {"duration[s]": "int64", "duration[ms]": "int64", "large_binary": "string"}
+    files = buffers({"row": numbers})
+    for kind in kinds:
+        values = pa.nulls(100) if kind == "null" else numbers.cast(start.get(kind, kind)).cast(kind)
+        files.append(write_with_pyarrow(pa.table({"c": values, "row": numbers}), row_group_size=2))
+    whole = read(files)
+    for test, compare in [("<", pc.less), (">=", pc.greater_equal), ("!=", pc.not_equal)]:
+        options = {"filters": [("c", test, literal)]}
+        want = whole.filter(compare(whole["c"], literal))
+        assert read(files, **options) == want
+        batches = parquetry.scan(files, device=device, batch_rows=33, **options)
+        assert pa.concat_tables(batch.to_arrow() for batch in batches) == want
+
+
+def test_cat_takes_many_files(write, tmp_path):
+    paths = [write(f"a={a}/f", {"v": [a * 10]}) for a in (1, 2)]
+    for sources in [[tmp_path], paths, [tmp_path / "*/f"]]:
+        command = [sys.executable, "-m", "parquetry", "cat", "--format", "csv", *sources]
+        assert subprocess.check_output(command, text=True).split() == ["v,a", "10,1", "20,2"]
