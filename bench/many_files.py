@@ -19,13 +19,22 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from workloads import lineitem
 
 import parquetry
+from workloads import lineitem
 
 LEAST_SHARE = 0.5
 # Decoded bytes for each byte of a small Snappy file.
 EXPANSION = 3.8
+
+
+def write_both(one: Path, folder: Path, files: int, file_bytes: int) -> None:
+    rng = np.random.default_rng(0)
+    parts = [lineitem(rng, int(file_bytes * EXPANSION)) for _ in range(files)]
+    pq.write_table(pa.concat_tables(parts), one)
+    folder.mkdir()
+    for number, part in enumerate(parts):
+        pq.write_table(part, folder / f"{number:06}.parquet")
 
 
 def median_ms(source: Path, device: str, runs: int) -> float:
@@ -47,18 +56,13 @@ def main() -> int:
     parser.add_argument("--runs", type=int, default=9)
     args = parser.parse_args()
 
-    part = lineitem(np.random.default_rng(0), int(args.file_bytes * EXPANSION))
     with tempfile.TemporaryDirectory() as temporary:
         one, folder = Path(temporary, "one.parquet"), Path(temporary, "many")
-        pq.write_table(pa.concat_tables([part] * args.files), one)
-        folder.mkdir()
-        pq.write_table(part, folder / "0.parquet")
-        data = (folder / "0.parquet").read_bytes()
-        for number in range(1, args.files):
-            (folder / f"{number}.parquet").write_bytes(data)
+        write_both(one, folder, args.files, args.file_bytes)
         one_ms, many_ms = (median_ms(source, args.device, args.runs) for source in (one, folder))
+        size = sum(file.stat().st_size for file in folder.iterdir())
         print(f"one file of {one.stat().st_size:,} bytes: {one_ms:.1f} ms")
-    print(f"{args.files} files of {len(data):,} bytes: {many_ms:.1f} ms")
+    print(f"{args.files} files of {size:,} bytes in all: {many_ms:.1f} ms")
     print(f"share of the one file's throughput: {one_ms / many_ms:.2f}")
     return int(one_ms / many_ms < LEAST_SHARE)
 

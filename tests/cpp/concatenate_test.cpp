@@ -11,9 +11,11 @@ class Concatenate : public EachDevice {
   /// One list of so many items of the null type, which take no memory.
   HostVector<Array> list_of_nulls(int32_t items) {
     const std::vector<int32_t> offsets{0, items};
-    return {{.length = 1,
-             .offsets = {DeviceArray<int32_t>(*device, offsets).memory(), 2 * sizeof(int32_t)},
-             .children = {{.length = items, .null_count = items}}}};
+    Array list{.length = 1};
+    list.offsets = {DeviceArray<int32_t>(*device, offsets).memory(), 2 * sizeof(int32_t)};
+    Array& nulls = list.children.emplace_back();
+    nulls.length = nulls.null_count = items;
+    return {list};
   }
 
   Schema schema{{{.format = "+l",
