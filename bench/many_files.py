@@ -1,0 +1,71 @@
+#!/usr/bin/env python3
+"""Time a folder of small files against one file with the same rows.
+
+    many_files.py --device cuda
+
+Writes lineitem to a temporary folder, twice. Exits 1 if the many files read at less than half of
+the one file's throughput.
+"""
+
+from __future__ import annotations
+
+import argparse
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+import parquetry
+from workloads import lineitem
+
+LEAST_SHARE = 0.5
+# Decoded bytes for each byte of a small Snappy file.
+EXPANSION = 3.8
+
+
+def write_both(one: Path, folder: Path, files: int, file_bytes: int) -> None:
+    rng = np.random.default_rng(0)
+    parts = [lineitem(rng, int(file_bytes * EXPANSION)) for _ in range(files)]
+    pq.write_table(pa.concat_tables(parts), one)
+    folder.mkdir()
+    for number, part in enumerate(parts):
+        pq.write_table(part, folder / f"{number:06}.parquet")
+
+
+def median_ms(source: Path, device: str, runs: int) -> float:
+    times = []
+    for _ in range(runs + 1):
+        start = time.perf_counter()
+        parquetry.read(source, device=device)
+        times.append((time.perf_counter() - start) * 1e3)
+    return statistics.median(times[1:])
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("--device", default="auto")
+    parser.add_argument("--files", type=int, default=1000)
+    parser.add_argument("--file-bytes", type=int, default=1_000_000)
+    parser.add_argument("--runs", type=int, default=9)
+    args = parser.parse_args()
+
+    with tempfile.TemporaryDirectory() as temporary:
+        one, folder = Path(temporary, "one.parquet"), Path(temporary, "many")
+        write_both(one, folder, args.files, args.file_bytes)
+        one_ms, many_ms = (median_ms(source, args.device, args.runs) for source in (one, folder))
+        size = sum(file.stat().st_size for file in folder.iterdir())
+        print(f"one file of {one.stat().st_size:,} bytes: {one_ms:.1f} ms")
+    print(f"{args.files} files of {size:,} bytes in all: {many_ms:.1f} ms")
+    print(f"share of the one file's throughput: {one_ms / many_ms:.2f}")
+    return int(one_ms / many_ms < LEAST_SHARE)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
