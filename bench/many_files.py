@@ -14,6 +14,7 @@ import statistics
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -29,12 +30,15 @@ EXPANSION = 3.8
 
 
 def write_both(one: Path, folder: Path, files: int, file_bytes: int) -> None:
-    rng = np.random.default_rng(0)
-    parts = [lineitem(rng, int(file_bytes * EXPANSION)) for _ in range(files)]
-    pq.write_table(pa.concat_tables(parts), one)
     folder.mkdir()
-    for number, part in enumerate(parts):
+
+    def write_part(number: int) -> pa.Table:
+        part = lineitem(np.random.default_rng(number), int(file_bytes * EXPANSION))
         pq.write_table(part, folder / f"{number:06}.parquet")
+        return part
+
+    with ThreadPoolExecutor() as pool:
+        pq.write_table(pa.concat_tables(pool.map(write_part, range(files))), one)
 
 
 def median_ms(source: Path, device: str, runs: int) -> float:

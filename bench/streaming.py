@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times scans, filters and many files against plain reads, on lineitem files that it writes."""
+"""Times scans and filters against plain reads, on lineitem files that it writes."""
 
 from __future__ import annotations
 
@@ -24,8 +24,6 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 PAGES = {"compression": "snappy", "max_rows_per_page": 20_000}
-# Decoded; its file has about 1 MB.
-SMALL_FILE_BYTES = 3_500_000
 
 
 def median_ms(work: Callable[[], object], repeat: int = 7) -> float:
@@ -38,28 +36,16 @@ def median_ms(work: Callable[[], object], repeat: int = 7) -> float:
     return statistics.median(times[1:])
 
 
-def write_inputs(folder: Path, table: pa.Table, small_files: int) -> None:
-    """The rows are also written as one row group, and some of them as small files."""
-    rows = table.num_rows * SMALL_FILE_BYTES // table.nbytes
-    distinct = min(small_files, table.num_rows // rows // 2)
-    small = table.slice(0, rows * distinct)
-    (folder / "small").mkdir()
-    write = partial(pq.write_table, **PAGES)
+def write_inputs(folder: Path, table: pa.Table) -> None:
+    """The rows are also written as one row group, with a page index."""
+    write = partial(pq.write_table, table, **PAGES)
     with ThreadPoolExecutor() as pool:
         jobs = [
-            pool.submit(write, table, folder / "whole"),
-            pool.submit(write, table, folder / "indexed", len(table), write_page_index=True),
-            pool.submit(write, small, folder / "joined"),
-            *(
-                pool.submit(write, small.slice(i * rows, rows), folder / "small" / f"{i:04}")
-                for i in range(distinct)
-            ),
+            pool.submit(write, folder / "whole"),
+            pool.submit(write, folder / "indexed", len(table), write_page_index=True),
         ]
     for job in jobs:
         job.result()
-    for i in range(distinct, small_files):
-        (folder / "small" / f"{i:04}").hardlink_to(folder / "small" / f"{i % distinct:04}")
-    print(f"small files: {distinct} distinct ones, and hard links to them")
 
 
 def time_scan(path: Path, decoded: int, total: float, limit: int, device: str) -> None:
@@ -93,20 +79,6 @@ def time_filters(folder: Path, table: pa.Table, device: str) -> None:
     describe("scattered string", folder / "whole", [("shipmode", "==", "AIR")])
 
 
-def time_small_files(folder: Path, device: str) -> None:
-    files = list((folder / "small").iterdir())
-    rows = parquetry.read(folder / "small", [], device=device).num_rows
-    groups = parquetry.metadata(folder / "joined").row_groups
-    copies = rows / sum(group.num_rows for group in groups)
-    many = median_ms(lambda: parquetry.read(folder / "small", device=device), repeat=5)
-    one = median_ms(lambda: parquetry.read(folder / "joined", device=device))
-    print(
-        f"{len(files)} files of {files[0].stat().st_size / 1e6:.2f} MB: {many:.1f} ms, "
-        f"{one * copies / many:.0%} of the rows a second of one file with their distinct rows "
-        f"({one:.1f} ms for 1/{copies:.1f} of the rows)"
-    )
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cuda")
@@ -119,11 +91,10 @@ def main() -> None:
     table = table.set_column(0, "orderkey", pa.array(np.arange(table.num_rows) // 4 * 4))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        write_inputs(folder, table, round(1000 * args.scale))
+        write_inputs(folder, table)
         limit = int((1 << 30) * args.scale)
         time_scan(folder / "whole", table.nbytes, 20e9 * args.scale, limit, args.device)
         time_filters(folder, table, args.device)
-        time_small_files(folder, args.device)
 
 
 if __name__ == "__main__":

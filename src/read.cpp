@@ -70,10 +70,11 @@ Table read_query(Device& device, const Query& query, uint32_t prepass_mask) {
   return to_table(query, {std::move(columns), rows}, device.id());
 }
 
-Table read_sources(std::span<const Source> sources, const ReadOptions& options) {
+/// A file that is given `alone`, and not in a list, has no partitions.
+Table read_sources(std::span<const Source> sources, bool alone, const ReadOptions& options) {
   const std::unique_ptr<Device> device = open_device_for(sources, options);
   const uint32_t prepass_mask = resolve_prepass_mask(options, device->id());
-  std::unique_ptr<Input> one = open_if_one(sources, options);
+  std::unique_ptr<Input> one = alone ? open_if_one_file(sources[0], options.stream) : nullptr;
   if (one != nullptr && is_plain(options)) {
     return naming_file(*one, [&] { return read_plain(*device, *one, options, prepass_mask); });
   }
@@ -86,11 +87,11 @@ Table read_sources(std::span<const Source> sources, const ReadOptions& options) 
 }  // namespace
 
 Table read(const Source& source, const ReadOptions& options) {
-  return read_sources({&source, 1}, options);
+  return read_sources({&source, 1}, true, options);
 }
 
 Table read(const Sources& sources, const ReadOptions& options) {
-  return read_sources(sources, options);
+  return read_sources(sources, false, options);
 }
 
 }  // namespace parquetry

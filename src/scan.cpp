@@ -10,9 +10,11 @@ namespace parquetry {
 
 class Scan::State {
  public:
-  State(const Sources& sources, const ReadOptions& options, const ScanOptions& limits,
+  /// A file that is given `alone`, and not in a list, has no partitions.
+  State(const Sources& sources, bool alone, const ReadOptions& options, const ScanOptions& limits,
         DeviceId device)
-      : query_(sources, open_if_one(sources, options), options), maker_(query_, limits, device) {
+      : query_(sources, alone ? open_if_one_file(sources[0], options.stream) : nullptr, options),
+        maker_(query_, limits, device) {
     start_next();
   }
   State(const State&) = delete;
@@ -51,7 +53,10 @@ std::optional<Table> Scan::next() {
   return batch;
 }
 
-Scan scan(const Sources& sources, const ReadOptions& options, const ScanOptions& limits) {
+namespace {
+
+Scan start_scan(const Sources& sources, bool alone, const ReadOptions& options,
+                const ScanOptions& limits) {
   for (const auto& [name, limit] : {std::pair{"batch_rows", limits.batch_rows},
                                     {"batch_bytes", limits.batch_bytes},
                                     {"memory_limit", limits.memory_limit}}) {
@@ -60,11 +65,17 @@ Scan scan(const Sources& sources, const ReadOptions& options, const ScanOptions&
     }
   }
   const DeviceId device = open_device_for(sources, options)->id();
-  return Scan(std::make_unique<Scan::State>(sources, options, limits, device));
+  return Scan(std::make_unique<Scan::State>(sources, alone, options, limits, device));
+}
+
+}  // namespace
+
+Scan scan(const Sources& sources, const ReadOptions& options, const ScanOptions& limits) {
+  return start_scan(sources, false, options, limits);
 }
 
 Scan scan(const Source& source, const ReadOptions& options, const ScanOptions& limits) {
-  return scan(Sources{source}, options, limits);
+  return start_scan({source}, true, options, limits);
 }
 
 }  // namespace parquetry

@@ -16,10 +16,4 @@ inline std::unique_ptr<Device> open_device_for(std::span<const Source> sources,
   return open_device(options);
 }
 
-/// Null unless the sources are one file.
-inline std::unique_ptr<Input> open_if_one(std::span<const Source> sources,
-                                          const ReadOptions& options) {
-  return sources.size() == 1 ? open_if_one_file(sources[0], options.stream) : nullptr;
-}
-
 }  // namespace parquetry

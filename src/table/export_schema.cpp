@@ -37,8 +37,7 @@ std::string format_of(const Field& field, const Array* array) {
   if (array == nullptr || !array->large) return field.format;
   if (field.format == "u") return "U";
   if (field.format == "z") return "Z";
-  // Arrow has no large map: it becomes the list of its entries.
-  if (field.layout == Layout::kList) return "+L";
+  if (field.format == "+l") return "+L";
   return field.format;
 }
 
@@ -78,7 +77,7 @@ ArrowHandle<ArrowSchema> describe(const Field& field, const Array* array) {
   } else {
     node->payload.format = format_of(field, array);
     add_children(*node, field.children, array != nullptr ? &array->children : nullptr);
-    if (field.ordered && node->payload.format == "+m") flags |= ARROW_FLAG_MAP_KEYS_SORTED;
+    if (field.ordered && field.format == "+m") flags |= ARROW_FLAG_MAP_KEYS_SORTED;
   }
   return finish(std::move(node), flags);
 }

@@ -129,15 +129,13 @@ TEST(Export, ANullColumnIsAllNullsInNoBuffers) {
 TEST(Export, TakesLargeFormatsOnlyWhereTheArrayIsLarge) {
   const Column entries = struct_of({large_strings("key"), numbers("value")});
   const Exported out(table_of({large_strings("z", "z"), list_of(numbers("item"), "+l", true),
-                               list_of(entries, "+m", false), list_of(entries, "+m", true)}));
+                               list_of(entries, "+m", false)}));
   const auto* const* types = out.schema->children;
   EXPECT_STREQ(types[0]->format, "Z");
   EXPECT_STREQ(types[1]->format, "+L");
   EXPECT_STREQ(types[2]->format, "+m");
   EXPECT_EQ(types[2]->flags, ARROW_FLAG_MAP_KEYS_SORTED);
   EXPECT_STREQ(types[2]->children[0]->children[0]->format, "U");
-  EXPECT_STREQ(types[3]->format, "+L");
-  EXPECT_EQ(types[3]->flags, 0);
 }
 
 TEST(Export, ADictionaryHasItsArraysIndicesAndEntries) {

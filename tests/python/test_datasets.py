@@ -123,7 +123,7 @@ def test_partitioned_folders_read_as_in_pyarrow(read, device, tmp_path, seed):
 )
 def test_partitions_have_pyarrows_types(read, write, tmp_path, folders):
     paths = [str(write(f"{folder}/k=1.parquet")) for folder in folders]
-    for source in [tmp_path, paths, paths[0], os.path.dirname(paths[0])]:
+    for source in [tmp_path, paths, paths[:1], paths[0], os.path.dirname(paths[0])]:
         assert_same(read(source), read_with_pyarrow(source), str(source))
 
 
