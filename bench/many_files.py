@@ -10,11 +10,10 @@ the one file's throughput.
 from __future__ import annotations
 
 import argparse
-import statistics
 import sys
 import tempfile
-import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +21,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 import parquetry
+from streaming import median_ms
 from workloads import lineitem
 
 LEAST_SHARE = 0.5
@@ -41,15 +41,6 @@ def write_both(one: Path, folder: Path, files: int, file_bytes: int) -> None:
         pq.write_table(pa.concat_tables(pool.map(write_part, range(files))), one)
 
 
-def median_ms(source: Path, device: str, runs: int) -> float:
-    times = []
-    for _ in range(runs + 1):
-        start = time.perf_counter()
-        parquetry.read(source, device=device)
-        times.append((time.perf_counter() - start) * 1e3)
-    return statistics.median(times[1:])
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
@@ -63,7 +54,8 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as temporary:
         one, folder = Path(temporary, "one.parquet"), Path(temporary, "many")
         write_both(one, folder, args.files, args.file_bytes)
-        one_ms, many_ms = (median_ms(source, args.device, args.runs) for source in (one, folder))
+        read = partial(parquetry.read, device=args.device)
+        one_ms, many_ms = (median_ms(partial(read, source), args.runs) for source in (one, folder))
         size = sum(file.stat().st_size for file in folder.iterdir())
         print(f"one file of {one.stat().st_size:,} bytes: {one_ms:.1f} ms")
     print(f"{args.files} files of {size:,} bytes in all: {many_ms:.1f} ms")
