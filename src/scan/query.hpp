@@ -20,7 +20,7 @@ struct QueryGroup {
 
 class Query {
  public:
-  /// Reads the footers, and the indexes that prune. `one` is what open_if_one() gave.
+  /// Reads the footers, and the indexes that prune. `one` is the open file, if it came alone.
   Query(std::span<const Source> sources, std::unique_ptr<Input> one, ReadOptions options);
   Query(const Query&) = delete;
   Query& operator=(const Query&) = delete;

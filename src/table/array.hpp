@@ -16,6 +16,8 @@ struct Buffer {
   size_t size = 0;
 };
 
+inline Buffer allocate_buffer(Device& device, size_t size) { return {device.allocate(size), size}; }
+
 /// One Field's data. A dictionary has its indices in `values` and its entries as its one child.
 struct Array {
   int64_t length = 0;

@@ -101,7 +101,7 @@ void Joiner::repeat(std::span<const Repeat> repeats, Array& result) {
     if (repeat.index < 0) result.null_count += repeat.length;
   }
   result.index_format = 'i';
-  result.values = allocate(result.length * sizeof(int32_t));
+  result.values = allocate_buffer(device_, result.length * sizeof(int32_t));
   if (result.null_count != 0) result.validity = cleared_bits(result.length);
   lay_out(repeats, [&](const Repeat& repeat, uint64_t slot) {
     Move move = move_of(Move::kAdd, nullptr, result.values, slot, repeat.length);
@@ -127,10 +127,8 @@ const Field* Joiner::run() {
   return move < checked_.size() ? checked_[move] : nullptr;
 }
 
-Buffer Joiner::allocate(uint64_t bytes) { return {device_.allocate(bytes), bytes}; }
-
 Buffer Joiner::cleared_bits(int64_t count) {
-  Buffer bits = allocate(divide_up<uint64_t>(count, 32) * sizeof(uint32_t));
+  Buffer bits = allocate_buffer(device_, divide_up<uint64_t>(count, 32) * sizeof(uint32_t));
   if (count != 0) clears_.push_back(move_of(Move::kBytes, nullptr, bits, 0, bits.size));
   return bits;
 }
@@ -178,7 +176,7 @@ void Joiner::join_fixed(const Field& field, std::span<const Piece> pieces, Array
   const uint64_t width = field.leaf.width;
   // A width comes from a file, and no data need stand behind a missing column's size.
   if (static_cast<uint64_t>(result.length) > INT64_MAX / width) throw_too_large();
-  result.values = allocate(result.length * width);
+  result.values = allocate_buffer(device_, result.length * width);
   lay_out(pieces, [&](const Piece& piece, uint64_t slot) {
     const uint8_t* from = piece.array != nullptr ? piece.array->values.memory.get() : nullptr;
     if (from == nullptr || piece.field->format == field.format) {
@@ -202,7 +200,7 @@ void Joiner::join_offsets(const Field& field, std::span<const Piece> pieces, Arr
   result.large = field.large || total > INT32_MAX;
   Move move{.kind = Move::kAdd, .target = offset_type(result.large)};
   if (result.length > INT64_MAX / 8) throw_too_large();
-  result.offsets = allocate((result.length + 1) * move.target.width);
+  result.offsets = allocate_buffer(device_, (result.length + 1) * move.target.width);
   move.to = result.offsets.memory.get();
   lay_out(pieces, [&](const Piece& piece, uint64_t slot) {
     move.from = piece.array != nullptr ? piece.array->offsets.memory.get() : nullptr;
@@ -222,7 +220,7 @@ void Joiner::join_strings(const Field& field, std::span<const Piece> pieces, Arr
   join_offsets(field, pieces, result);
   uint64_t bytes = 0;
   for (const Piece& piece : pieces) bytes += extent(piece);
-  result.values = allocate(bytes);
+  result.values = allocate_buffer(device_, bytes);
   bytes = 0;
   for (const Piece& piece : pieces) {
     if (piece.array == nullptr) continue;
@@ -237,7 +235,7 @@ void Joiner::join_dictionaries(const Field& field, std::span<const Piece> pieces
   Field& shape = dictionary_fields_.emplace_back(field);
   shape.definition = result.length != 0 ? 1 : 0;
   KeptDictionary& kept = dictionaries_.emplace_back(KeptDictionary{&shape, &result});
-  kept.candidates = allocate(result.length * sizeof(uint32_t));
+  kept.candidates = allocate_buffer(device_, result.length * sizeof(uint32_t));
   std::vector<Piece> entries;
   lay_out(pieces, [&](const Piece& piece, uint64_t slot) {
     Move move = move_of(Move::kAdd, nullptr, kept.candidates, slot, piece.length);
@@ -263,7 +261,7 @@ void Joiner::join_dictionaries(const Field& field, std::span<const Piece> pieces
 void Joiner::join_partitions(std::span<const Piece> pieces, Array& result) {
   result.index_format = 'i';
   result.children = {pieces.empty() ? Array{} : pieces[0].array->children[0]};
-  result.values = allocate(result.length * sizeof(int32_t));
+  result.values = allocate_buffer(device_, result.length * sizeof(int32_t));
   lay_out(pieces, [&](const Piece& piece, uint64_t slot) {
     add(move_of(Move::kBytes, piece.array->values.memory.get(), result.values,
                 slot * sizeof(int32_t), piece.length * sizeof(int32_t)));

@@ -52,7 +52,6 @@ class Joiner {
   const Field* run();
 
  private:
-  Buffer allocate(uint64_t bytes);
   Buffer cleared_bits(int64_t count);
   void add(const Move& move, const Field* field = nullptr);
   void launch_moves(std::vector<Move>& moves, uint32_t* overflow);

@@ -18,13 +18,12 @@ void allocate_result(Device& device, const KeptDictionary& kept, DictionarySize 
                      UnifiedColumn& column) {
   const Field& field = *kept.field;
   Array& array = *kept.array;
-  const auto allocate = [&](size_t bytes) { return Buffer{device.allocate(bytes), bytes}; };
   // Each chunk's indices fit the writer's type, but those of all chunks together may not.
   const uint32_t bits =
       index_width(field.index_format) * 8 - (std::islower(field.index_format) != 0 ? 1 : 0);
   array.index_format = bits >= 31 || size.entries <= 1U << bits ? field.index_format : 'i';
   column.index_width = index_width(array.index_format);
-  array.values = allocate(column.slot_count * column.index_width);
+  array.values = allocate_buffer(device, column.slot_count * column.index_width);
   column.indices = array.values.memory.get();
 
   // A required field has valid slots under a null parent, and their index 0 needs an entry.
@@ -32,8 +31,9 @@ void allocate_result(Device& device, const KeptDictionary& kept, DictionarySize 
   Array& dictionary = array.children.emplace_back();
   dictionary.length = needs_filler ? 1 : static_cast<int64_t>(size.entries);
   dictionary.large = field.large || size.bytes > std::numeric_limits<int32_t>::max();
-  dictionary.offsets = allocate((dictionary.length + 1) * (dictionary.large ? 8 : 4));
-  dictionary.values = allocate(size.bytes);
+  dictionary.offsets =
+      allocate_buffer(device, (dictionary.length + 1) * (dictionary.large ? 8 : 4));
+  dictionary.values = allocate_buffer(device, size.bytes);
   if (needs_filler) device.fill(dictionary.offsets.memory.get(), 0, dictionary.offsets.size);
   column.dictionary = buffers_of(dictionary);
 }

@@ -32,17 +32,15 @@ class Padder {
   }
 
  private:
-  [[nodiscard]] Buffer allocate(size_t size) const { return {device_.allocate(size), size}; }
-
   [[nodiscard]] Buffer padded_values(const Buffer& from, size_t width) const {
-    Buffer to = allocate(padding_.items * width);
+    Buffer to = allocate_buffer(device_, padding_.items * width);
     launch(device_, PadValues{padding_, from.memory.get(), to.memory.get(), width}, padding_.items);
     return to;
   }
 
   [[nodiscard]] Buffer padded_bits(const Buffer& from) const {
     const uint64_t words = divide_up<uint64_t>(padding_.items, 32);
-    Buffer to = allocate(words * sizeof(uint32_t));
+    Buffer to = allocate_buffer(device_, words * sizeof(uint32_t));
     launch(device_,
            PadBits{padding_, reinterpret_cast<const uint32_t*>(from.memory.get()),
                    reinterpret_cast<uint32_t*>(to.memory.get())},
@@ -51,7 +49,8 @@ class Padder {
   }
 
   [[nodiscard]] Buffer padded_offsets(const Buffer& from, bool large) const {
-    Buffer to = allocate((padding_.items + 1) * (large ? sizeof(int64_t) : sizeof(int32_t)));
+    Buffer to = allocate_buffer(device_,
+                                (padding_.items + 1) * (large ? sizeof(int64_t) : sizeof(int32_t)));
     launch(device_, PadOffsets{padding_, {from.memory.get(), large}, {to.memory.get(), large}},
            padding_.items + 1);
     return to;
