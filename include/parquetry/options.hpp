@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -64,6 +65,8 @@ struct ReadOptions {
 
   /// String and binary columns to give as indices and a dictionary.
   std::vector<std::string> read_dictionary;
+  /// Columns whose strings are given as binary, and so need not be UTF-8.
+  std::vector<std::string> read_binary;
   /// Many files' columns are matched by their field IDs, and not by their names.
   bool match_by_id = false;
 
@@ -73,6 +76,8 @@ struct ReadOptions {
   Stream stream = nullptr;
   /// Unset: parquetry's own pool.
   std::shared_ptr<Allocator> allocator;
+  /// Called now and then on the calling thread. What it throws ends the call, and is passed on.
+  std::function<void()> checkpoint;
 
   /// A diagnostic: the families of pages that take the level pre-pass. Unset: the value of
   /// PARQUETRY_LEVEL_PREPASS, or else the device's default.
