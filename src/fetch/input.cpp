@@ -10,6 +10,7 @@
 #include <system_error>
 
 #include "device/gpu.hpp"
+#include "fetch/range_input.hpp"
 #include "footer/printable.hpp"
 #include "parquetry/error.hpp"
 
@@ -141,6 +142,10 @@ std::unique_ptr<Input> open_input(const Source& source, Stream stream) {
     return std::make_unique<HostInput>(*host);
   if (const auto* gpu = std::get_if<GpuBuffer>(&source)) {
     return std::make_unique<GpuInput>(*gpu, stream);
+  }
+  if (const auto* ranges = std::get_if<RangeSource>(&source)) return open_range_input(*ranges);
+  if (std::holds_alternative<PlannedSource>(source)) {
+    throw std::invalid_argument("a split is not a file");
   }
   const auto& path = std::get<std::filesystem::path>(source);
   if (path.native().find('\0') != std::string::npos) {
