@@ -8,7 +8,7 @@
 #include "bench.hpp"
 #include "cat.hpp"
 #include "failure.hpp"
-#include "filter_text.hpp"
+#include "filter/filter_text.hpp"
 #include "footer/printable.hpp"
 
 namespace parquetry::cli {

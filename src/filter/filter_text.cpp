@@ -1,4 +1,4 @@
-#include "filter_text.hpp"
+#include "filter/filter_text.hpp"
 
 #include <fmt/format.h>
 
@@ -11,7 +11,7 @@
 
 #include "footer/printable.hpp"
 
-namespace parquetry::cli {
+namespace parquetry {
 namespace {
 
 constexpr std::string_view kSpaces = " \t\r\n";
@@ -213,4 +213,4 @@ class FilterParser {
 
 Filter parse_filter(std::string_view text) { return FilterParser(text).filter(); }
 
-}  // namespace parquetry::cli
+}  // namespace parquetry
