@@ -6,6 +6,7 @@
 #include "footer/format_names.hpp"
 #include "footer/naming_file.hpp"
 #include "lanes/bits.hpp"
+#include "scan/opening.hpp"
 #include "schema/arrow_schema.hpp"
 #include "table/export.hpp"
 
@@ -71,10 +72,13 @@ Metadata describe_footer(const Footer& footer) {
 void Metadata::export_schema(ArrowSchema* target) const {
   if (!arrow_types) throw std::invalid_argument("this Metadata did not come from metadata()");
   if (arrow_types->error) std::rethrow_exception(arrow_types->error);
-  parquetry::export_schema(arrow_types->schema, target);
+  naming_shortages([] { return "<schema>"; },
+                   [&] { parquetry::export_schema(arrow_types->schema, target); });
 }
 
-Metadata metadata(const Source& source) {
+namespace {
+
+Metadata read_metadata(const Source& source) {
   const std::unique_ptr<Input> input = open_input(source, nullptr);
   const Footer footer = naming_file(*input, [&] { return read_footer(*input); });
   Metadata result = naming_file(*input, [&] { return describe_footer(footer); });
@@ -86,6 +90,12 @@ Metadata metadata(const Source& source) {
   }
   result.arrow_types = std::move(types);
   return result;
+}
+
+}  // namespace
+
+Metadata metadata(const Source& source) {
+  return run_call({&source, 1}, nullptr, [&] { return read_metadata(source); });
 }
 
 }  // namespace parquetry

@@ -87,11 +87,14 @@ Table read_sources(std::span<const Source> sources, bool alone, const ReadOption
 }  // namespace
 
 Table read(const Source& source, const ReadOptions& options) {
-  return read_sources({&source, 1}, true, options);
+  const std::span sources(&source, 1);
+  return run_call(sources, options.checkpoint,
+                  [&] { return read_sources(sources, true, options); });
 }
 
 Table read(const Sources& sources, const ReadOptions& options) {
-  return read_sources(sources, false, options);
+  return run_call(sources, options.checkpoint,
+                  [&] { return read_sources(sources, false, options); });
 }
 
 }  // namespace parquetry

@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "device/fork.hpp"
 #include "parquetry/parquetry.hpp"
 #include "scan/batch_maker.hpp"
 #include "scan/opening.hpp"
@@ -11,9 +12,10 @@ namespace parquetry {
 class Scan::State {
  public:
   /// A file that is given `alone`, and not in a list, has no partitions.
-  State(const Sources& sources, bool alone, const ReadOptions& options, const ScanOptions& limits,
-        DeviceId device)
-      : query_(sources, alone ? open_if_one_file(sources[0], options.stream) : nullptr, options),
+  State(std::span<const Source> sources, bool alone, const ReadOptions& options,
+        const ScanOptions& limits, DeviceId device)
+      : name_(name_of(sources)),
+        query_(sources, alone ? open_if_one_file(sources[0], options.stream) : nullptr, options),
         maker_(query_, limits, device) {
     start_next();
   }
@@ -21,19 +23,34 @@ class Scan::State {
   State& operator=(const State&) = delete;
   ~State() { maker_.stop(); }
 
-  /// The batch after it is begun only now, so no finished batch takes memory from it.
   std::optional<Table> next() {
+    return with_checkpoint(query_.options().checkpoint, [&] {
+      return naming_shortages([&] { return name_; }, [&] { return take_batch(); });
+    });
+  }
+
+  /// Its threads stayed in the parent, so it can neither go on nor be waited for.
+  [[nodiscard]] bool is_inherited() const { return birthmark_.is_inherited(); }
+
+ private:
+  /// The batch after it is begun only now, so no finished batch takes memory from it.
+  std::optional<Table> take_batch() {
+    do {
+      checkpoint();
+    } while (making_.wait_for(kCheckpointInterval) != std::future_status::ready);
     std::optional<Table> batch = making_.get();
     if (query_.options().profile != nullptr) *query_.options().profile = maker_.profile();
     if (batch) start_next();
     return batch;
   }
 
- private:
   void start_next() {
-    making_ = std::async(std::launch::async, [this] { return maker_.next(); });
+    making_ = std::async(std::launch::async,
+                         [this] { return maker_.until_stopped([&] { return maker_.next(); }); });
   }
 
+  Birthmark birthmark_;
+  std::string name_;
   Query query_;
   BatchMaker maker_;
   std::future<std::optional<Table>> making_;
@@ -42,10 +59,22 @@ class Scan::State {
 Scan::Scan() = default;
 Scan::Scan(std::unique_ptr<State> state) : state_(std::move(state)) {}
 Scan::Scan(Scan&&) noexcept = default;
-Scan& Scan::operator=(Scan&&) noexcept = default;
-Scan::~Scan() = default;
+
+Scan& Scan::operator=(Scan&& other) noexcept {
+  Scan taken(std::move(other));
+  std::swap(state_, taken.state_);
+  return *this;
+}
+
+Scan::~Scan() {
+  if (state_ != nullptr && state_->is_inherited()) std::ignore = state_.release();
+}
 
 std::optional<Table> Scan::next() {
+  if (state_ != nullptr && state_->is_inherited()) {
+    throw std::invalid_argument(
+        "this scan was started before a fork; start it in the process that uses it");
+  }
   // The end and an error both give back all that the scan holds.
   std::unique_ptr<State> state = std::move(state_);
   std::optional<Table> batch = state != nullptr ? state->next() : std::nullopt;
@@ -55,7 +84,7 @@ std::optional<Table> Scan::next() {
 
 namespace {
 
-Scan start_scan(const Sources& sources, bool alone, const ReadOptions& options,
+Scan start_scan(std::span<const Source> sources, bool alone, const ReadOptions& options,
                 const ScanOptions& limits) {
   for (const auto& [name, limit] : {std::pair{"batch_rows", limits.batch_rows},
                                     {"batch_bytes", limits.batch_bytes},
@@ -71,11 +100,14 @@ Scan start_scan(const Sources& sources, bool alone, const ReadOptions& options,
 }  // namespace
 
 Scan scan(const Sources& sources, const ReadOptions& options, const ScanOptions& limits) {
-  return start_scan(sources, false, options, limits);
+  return run_call(sources, options.checkpoint,
+                  [&] { return start_scan(sources, false, options, limits); });
 }
 
 Scan scan(const Source& source, const ReadOptions& options, const ScanOptions& limits) {
-  return start_scan({source}, true, options, limits);
+  const std::span sources(&source, 1);
+  return run_call(sources, options.checkpoint,
+                  [&] { return start_scan(sources, true, options, limits); });
 }
 
 }  // namespace parquetry

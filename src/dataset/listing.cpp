@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 #include <fnmatch.h>
-#include <oneapi/tbb/parallel_for.h>
 
 #include <algorithm>
 
+#include "device/host_threads.hpp"
 #include "footer/printable.hpp"
 #include "parquetry/error.hpp"
 
@@ -58,8 +58,7 @@ void add_files_under(const std::string& folder, Paths& files) {
     if (!is_hidden(name)) (entry.is_directory() ? folders : files).push_back(joined(folder, name));
   });
   std::vector<Paths> found(folders.size());
-  tbb::parallel_for(size_t{0}, folders.size(),
-                    [&](size_t i) { add_files_under(folders[i], found[i]); });
+  for_indices(folders.size(), [&](size_t i) { add_files_under(folders[i], found[i]); });
   for (Paths& paths : found) std::ranges::move(paths, std::back_inserter(files));
 }
 
@@ -119,7 +118,7 @@ std::unique_ptr<Input> open_if_one_file(const Source& source, Stream stream) {
 Listing list_files(std::span<const Source> sources) {
   if (sources.empty()) throw std::invalid_argument("the list of sources is empty");
   std::vector<PathKind> kinds(sources.size());
-  tbb::parallel_for(size_t{0}, sources.size(), [&](size_t i) {
+  for_indices(sources.size(), [&](size_t i) {
     if (const auto* path = std::get_if<fs::path>(&sources[i])) kinds[i] = kind_of(*path);
   });
   Listing listing;

@@ -31,7 +31,7 @@ void verify_checksums(Device& device, std::span<const ChecksummedPage> pages, Fa
   if (pages.empty()) return;
   if (device.id().is_gpu()) return verify_checksums_in_shares(device, pages, faults);
   device.step("checksum pages", [&] {
-    tbb::parallel_for(size_t{0}, pages.size(), [&](size_t index) {
+    for_indices(pages.size(), [&](size_t index) {
       const auto& [stored, checksum] = pages[index];
       if (libdeflate_crc32(0, stored.data, stored.size) != checksum) {
         faults.raise(stored.page, Fault::kChecksum);

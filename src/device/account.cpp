@@ -8,7 +8,8 @@
 #include <string_view>
 #include <utility>
 
-#include "parquetry/error.hpp"
+#include "device/fork.hpp"
+#include "device/shortage.hpp"
 
 #ifndef __has_feature
 #define __has_feature(name) 0  // NOLINT(bugprone-reserved-identifier)
@@ -48,17 +49,23 @@ class PoolAccount final : public Account {
 
   void release(Pool::Block* block) noexcept {
     in_use_ -= block->size;
-    const std::lock_guard lock(mutex_);
-    if (work_ == Work::kQueued) return open_ ? pool_.put(block, dropped_) : pool_.quarantine(block);
-    pool_.put(block);
+    if (work_ == Work::kImmediate) {
+      pool_.put(block);
+    } else if (birthmark_.is_inherited()) {
+      return;  // It is the parent's GPU, and the locks may be held.
+    } else {
+      const std::lock_guard lock(mutex_);
+      open_ ? pool_.put(block, dropped_) : pool_.quarantine(block);
+    }
     if (!open_) pool_.trim();
   }
 
   Pool& pool_;
   Work work_;
+  Birthmark birthmark_;
   bool started_ = false;
   std::mutex mutex_;
-  bool open_ = true;
+  std::atomic<bool> open_ = true;
   Pool::Shelf dropped_;
 };
 
@@ -113,6 +120,7 @@ class AllocatorAccount final : public Account {
   using Loans = std::list<Loan>;
 
   void release(Loans::iterator entry) noexcept {
+    if (birthmark_.is_inherited()) return;  // The allocator's locks may be held, or ours.
     {
       const std::lock_guard lock(mutex_);
       dropped_.splice(dropped_.end(), held_, entry);
@@ -122,6 +130,7 @@ class AllocatorAccount final : public Account {
 
   std::shared_ptr<Allocator> allocator_;
   Stream stream_;
+  Birthmark birthmark_;
   std::atomic<bool> deferring_;
   std::mutex mutex_;
   Loans held_;
@@ -174,7 +183,7 @@ bool pooling_enabled() {
 
 void throw_out_of_memory(DeviceId device, size_t wanted, size_t held) {
   const std::string beside = held == 0 ? "" : fmt::format(" beside the {} that it holds", held);
-  throw LimitError(fmt::format(
+  throw Shortage(fmt::format(
       "out of memory on {}: the read needs {} bytes{}; read fewer columns or rows at a time",
       device.name(), wanted, beside));
 }

@@ -42,10 +42,7 @@ class CpuDevice final : public ProfiledDevice {
     for (size_t first = 0, end = 0; first < parcels.size(); first = end) {
       end = std::clamp(watch(first), first + 1, parcels.size());
       if (parcels.size() == 1) return pack(0, parcels[0].target);
-      tbb::parallel_for(
-          tbb::blocked_range<size_t>(first, end, 1),
-          [&](const auto& one) { pack(one.begin(), parcels[one.begin()].target); },
-          tbb::simple_partitioner());
+      for_long_items(end - first, [&](size_t i) { pack(first + i, parcels[first + i].target); });
     }
   }
 
@@ -64,7 +61,7 @@ class CpuDevice final : public ProfiledDevice {
       return sum;
     };
     const tbb::blocked_range<size_t> all(0, count, kShare);
-    if (count <= kShare) {
+    if (count <= kShare || !has_host_threads()) {
       scan(all, 0, true);
     } else {
       tbb::parallel_scan(all, uint64_t{0}, scan, std::plus<>());

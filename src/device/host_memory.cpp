@@ -78,14 +78,21 @@ Pool* make_host_pool() {
   return new Pool(std::make_unique<MappedSlabs>(), {kFirstSlab, kLargestSlab, idle});
 }
 
+/// A child would wait for ever for a static that another thread was still making.
+void hold_pool_still() {
+  pooling_enabled();
+  host_pool().mutex().lock();
+}
+
+void let_pool_go() { host_pool().mutex().unlock(); }
+
+[[maybe_unused]] const int forks = pthread_atfork(hold_pool_still, let_pool_go, let_pool_go);
+
 }  // namespace
 
 Pool& host_pool() {
   // Never destroyed, as results may be released while the process exits.
   static Pool* const pool = make_host_pool();
-  const auto unlock = [] { pool->mutex().unlock(); };
-  [[maybe_unused]] static const int forks =
-      pthread_atfork([] { pool->mutex().lock(); }, unlock, unlock);
   return *pool;
 }
 

@@ -10,14 +10,12 @@
 // A .cu file instantiates it for the GPU with PQ_GPU_STAGE (launch.cuh).
 #pragma once
 
-#include <oneapi/tbb/blocked_range.h>
-#include <oneapi/tbb/parallel_for.h>
-
 #include <limits>
 
 #include "device/device.hpp"
+#include "device/host_threads.hpp"
+#include "device/shortage.hpp"
 #include "device/stage.hpp"
-#include "parquetry/error.hpp"
 
 // The sanitizers start after a cloned function's resolver has run.
 #if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__) && \
@@ -40,7 +38,7 @@ PQ_FOR_EACH_CPU_LEVEL void run_items(const Stage& stage, uint32_t begin, uint32_
 }
 
 [[noreturn]] inline void throw_too_large() {
-  throw LimitError("the read is too large for one pass; read fewer row groups at a time");
+  throw Shortage("the read is too large for one pass; read fewer row groups at a time");
 }
 
 /// Stages number their items in 31 bits.
@@ -58,8 +56,9 @@ void launch(Device& device, const Stage& stage, uint64_t items) {
     if constexpr (PARQUETRY_CUDA) {
       if (device.id().is_gpu()) return launch_on_gpu(stage, count, device.stream());
     }
-    tbb::parallel_for(tbb::blocked_range<uint32_t>(0, count),
-                      [&](const auto& range) { run_items(stage, range.begin(), range.end()); });
+    for_ranges(count, 1, [&](size_t begin, size_t end) {
+      run_items(stage, static_cast<uint32_t>(begin), static_cast<uint32_t>(end));
+    });
   });
 }
 

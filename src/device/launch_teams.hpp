@@ -5,11 +5,10 @@
 // A .cu file instantiates it for the GPU with PQ_GPU_TEAM_STAGE (launch_teams.cuh).
 #pragma once
 
-#include <oneapi/tbb/parallel_for.h>
-
 #include <atomic>
 
 #include "device/device.hpp"
+#include "device/host_threads.hpp"
 
 namespace parquetry {
 
@@ -24,7 +23,7 @@ void launch_teams(Device& device, const Stage& stage, uint32_t items) {
       if (device.id().is_gpu()) return launch_teams_on_gpu(stage, items, device.stream());
     }
     std::atomic<uint32_t> next = 0;
-    tbb::parallel_for(0U, items, [&](uint32_t /*any*/) {
+    for_indices(items, [&](size_t /*any*/) {
       typename Stage::Shared shared;
       stage(next++, shared);
     });

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "device/checkpoint.hpp"
 #include "parquetry/error.hpp"
 
 namespace parquetry {
@@ -47,6 +48,7 @@ Memory ProfiledDevice::allocate(size_t bytes) {
 }
 
 void ProfiledDevice::step(const char* name, const std::function<void()>& work) {
+  checkpoint();
   if (profile_ == nullptr || !profile_->detailed) return work();
   wait();
   const double charged_before = charged_;

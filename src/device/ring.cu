@@ -8,9 +8,11 @@
 #include <deque>
 #include <thread>
 
+#include "device/checkpoint.hpp"
 #include "device/demote.hpp"
 #include "device/gpu.hpp"
 #include "device/host_memory.hpp"
+#include "device/host_threads.hpp"
 #include "device/ring.cuh"
 
 namespace parquetry {
@@ -58,6 +60,7 @@ class Delivery {
     try {
       const CurrentGpu current(ordinal_);
       while (next_ < count) {
+        checkpoint();
         const size_t index = next_++;
         if (index < parcels_.size()) carry_one(index);
       }
@@ -198,12 +201,17 @@ class Delivery {
 
 void deliver_through_ring(GpuState& gpu, cudaStream_t stream, std::span<const Parcel> parcels,
                           const PackParcel& pack, const DeliveryWatch& watch) {
+  Delivery delivery(gpu, stream, parcels, pack);
+  if (!has_host_threads()) {
+    delivery.report_to(watch);
+    delivery.carry(parcels.size());
+    return delivery.finish();
+  }
   const auto cores = static_cast<size_t>(tbb::this_task_arena::max_concurrency());
   const size_t threads = std::min({parcels.size(), cores, kMostThreads});
-  Delivery delivery(gpu, stream, parcels, pack);
   tbb::task_group others;
-  for (size_t i = 1; i < threads; ++i) others.run([&] { delivery.carry(parcels.size()); });
   try {
+    for (size_t i = 1; i < threads; ++i) others.run([&] { delivery.carry(parcels.size()); });
     // Else the watch's own parallel loops could take up one of those long tasks.
     tbb::this_task_arena::isolate([&] { delivery.report_to(watch); });
     delivery.carry(parcels.size());

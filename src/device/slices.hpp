@@ -1,9 +1,8 @@
 // Cuts large copies into slices for the host's threads.
 #pragma once
 
-#include <oneapi/tbb/parallel_for.h>
-
 #include "device/device.hpp"
+#include "device/host_threads.hpp"
 
 namespace parquetry {
 
@@ -20,8 +19,8 @@ template <size_t kSlice = Parcel::kBestSize, class Work>
 void for_each_slice(size_t bytes, const Work& work) {
   if (bytes == 0) return;
   if (bytes <= 2 * kSlice) return work(size_t{0}, bytes);
-  tbb::parallel_for(size_t{0}, bytes, kSlice,
-                    [&](size_t offset) { work(offset, lesser(kSlice, bytes - offset)); });
+  for_indices(divide_up(bytes, kSlice),
+              [&](size_t slice) { work(slice * kSlice, lesser(kSlice, bytes - slice * kSlice)); });
 }
 
 }  // namespace parquetry

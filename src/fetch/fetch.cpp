@@ -31,7 +31,9 @@ HostVector<Extent> join_chunks(std::span<const ChunkRange> chunks) {
   for (const ChunkRange& chunk : chunks) {
     sorted.push_back({chunk.offset, static_cast<size_t>(chunk.size)});
   }
-  tbb::parallel_sort(sorted, [](const Extent& a, const Extent& b) { return a.offset < b.offset; });
+  const auto earlier = [](const Extent& a, const Extent& b) { return a.offset < b.offset; };
+  has_host_threads() ? tbb::parallel_sort(sorted, earlier)
+                     : std::sort(sorted.begin(), sorted.end(), earlier);
   HostVector<Extent> extents{{.offset = first, .place = kSlackBefore}};
   for (const Extent& chunk : sorted) {
     if (static_cast<size_t>(chunk.offset - extents.back().offset) > extents.back().size) {

@@ -5,12 +5,11 @@
 // that very start. The result is that of a serial parse; only the speed is a gamble.
 #pragma once
 
-#include <tbb/parallel_for.h>
-
 #include <algorithm>
 #include <iterator>
 #include <vector>
 
+#include "device/host_threads.hpp"
 #include "device/host_vector.hpp"
 #include "footer/thrift.hpp"
 
@@ -81,7 +80,8 @@ HostVector<T> read_struct_list(ThriftReader& reader, uint32_t count, int64_t typ
     items.reserve(lesser(count, kMaxReservedItems));
     const int64_t end = reader.position() + extent;
     std::vector<StructRun<T>> runs(divide_up(extent, segment));
-    tbb::parallel_for(int64_t{0}, std::ssize(runs), [&](int64_t i) {
+    for_indices(runs.size(), [&](size_t index) {
+      const auto i = static_cast<int64_t>(index);
       runs[i] = guess_run<T>(reader, i * segment, lesser((i + 1) * segment, extent), read);
     });
     for (StructRun<T>& run : runs) {

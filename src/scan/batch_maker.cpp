@@ -53,7 +53,8 @@ BatchMaker::BatchMaker(const Query& query, const ScanOptions& limits, DeviceId d
 
 std::optional<Table> BatchMaker::next() {
   const bool first = !std::exchange(started_, true);
-  while (cursor_.group < query_.groups().size() && !stopped_) {
+  while (cursor_.group < query_.groups().size()) {
+    checkpoint();
     Part part = take_step();
     if (part.rows != 0) return to_table(query_, std::move(part), device_);
   }
@@ -128,7 +129,7 @@ void BatchMaker::fetch_ahead(Cursor begin, size_t held) {
   ahead->bytes = ahead->chunks ? ahead->chunks->fetch_size(device_) : 0;
   if (ahead->bytes == 0 || ahead->bytes + held > memory_limit_ / 2) return;
   ahead->fetching = std::async(std::launch::async, [this, chunks = ahead->chunks.get()] {
-    chunks->fetch_ahead(*open(fetch_stream_.get(), nullptr));
+    until_stopped([&] { chunks->fetch_ahead(*open(fetch_stream_.get(), nullptr)); });
   });
   ahead_ = std::move(ahead);
 }

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <future>
 
+#include "device/checkpoint.hpp"
 #include "parquetry/error.hpp"
 #include "scan/batch_sizer.hpp"
 
@@ -13,10 +14,19 @@ class BatchMaker {
  public:
   BatchMaker(const Query& query, const ScanOptions& limits, DeviceId device);
 
-  /// Nothing after the last batch, or after stop(). One thread at a time may call it.
+  /// Nothing after the last batch. One thread at a time may call it.
   std::optional<Table> next();
   /// From any thread.
   void stop() { stopped_ = true; }
+  /// Gives work()'s result, unless stop() makes it throw at a checkpoint.
+  template <class Work>
+  auto until_stopped(const Work& work) const {
+    return with_checkpoint(
+        [this] {
+          if (stopped_) throw Interruption{};
+        },
+        work);
+  }
   /// Of all batches so far.
   [[nodiscard]] const ReadProfile& profile() const { return profile_; }
 

@@ -2,8 +2,21 @@
 #pragma once
 
 #include "dataset/listing.hpp"
+#include "device/checkpoint.hpp"
+#include "device/shortage.hpp"
 
 namespace parquetry {
+
+/// What an error calls sources that need not have been opened.
+std::string name_of(std::span<const Source> sources);
+
+/// Runs the body of a public call, under its caller's checkpoint and with shortages named.
+template <class Work>
+auto run_call(std::span<const Source> sources, const std::function<void()>& check,
+              const Work& work) {
+  return with_checkpoint(check,
+                         [&] { return naming_shortages([&] { return name_of(sources); }, work); });
+}
 
 /// The options' device, or that of the first GPU buffer. It also clears the options' profile.
 inline std::unique_ptr<Device> open_device_for(std::span<const Source> sources,

@@ -1,11 +1,10 @@
 #include "table/host_copy.hpp"
 
-#include <oneapi/tbb/parallel_for.h>
-
 #include <span>
 #include <vector>
 
 #include "device/gpu.hpp"
+#include "device/host_threads.hpp"
 
 namespace parquetry {
 namespace {
@@ -42,7 +41,7 @@ TableData copy_to_host(const TableData& table) {
   // One loop over all buffers' slices keeps every thread busy, with few columns or with many.
   std::vector<Slice> slices;
   for (Array& column : copy.columns) give_host_memory(column, *host, slices);
-  tbb::parallel_for(size_t{0}, slices.size(), [&](size_t i) {
+  for_indices(slices.size(), [&](size_t i) {
     copy_from_gpu(table.device, std::nullopt, slices[i].source, slices[i].target);
   });
   return copy;
