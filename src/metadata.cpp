@@ -2,6 +2,7 @@
 
 #include <exception>
 
+#include "device/host_memory.hpp"
 #include "footer/footer.hpp"
 #include "footer/format_names.hpp"
 #include "footer/naming_file.hpp"
@@ -29,6 +30,7 @@ std::vector<ColumnMetadata> describe_columns(const SchemaTree& tree) {
   size_t path_bytes = 0;
   for (const SchemaNode& node : tree.nodes) path_bytes += (node.name.size() + 1) * node.columns;
   if (path_bytes > kMaxPathBytes) throw LimitError("the columns' paths take more than 1 GiB");
+  expect_heap_growth(path_bytes);
   for (const uint32_t index : tree.columns) {
     const SchemaNode& node = tree.nodes[index];
     const PhysicalType physical = node.physical.value_or(PhysicalType{});
@@ -40,6 +42,7 @@ std::vector<ColumnMetadata> describe_columns(const SchemaTree& tree) {
 }
 
 ChunkMetadata describe_chunk(const Chunk& chunk) {
+  expect_heap_growth(sizeof(ChunkMetadata) + 2 * sizeof(std::string) * count_bits(chunk.encodings));
   ChunkMetadata result{.codec = name_of(chunk.codec),
                        .num_values = chunk.entries,
                        .compressed_size = chunk.compressed_size,

@@ -1,6 +1,7 @@
 #include "device/available_memory.hpp"
 
 #include <algorithm>
+#include <array>
 #include <fstream>
 #include <limits>
 #include <optional>
@@ -23,12 +24,16 @@ std::optional<size_t> number_in(const path& file, const std::string& key = "") {
   return text >> number ? std::optional(number) : std::nullopt;
 }
 
-/// Only anonymous memory counts as used, as the kernel drops cached files before it kills.
-size_t room_in_groups(const path& mount, path group, const char* limit_file, const char* used_key) {
+/// Only anonymous and shared memory count as used, as the kernel drops cached files before it
+/// kills.
+size_t room_in_groups(const path& mount, path group, const char* limit_file,
+                      std::array<const char*, 2> used_keys) {
   size_t room = kUnlimited;
   for (;; group = group.parent_path()) {
     if (const auto limit = number_in(mount / group / limit_file)) {
-      const size_t used = number_in(mount / group / "memory.stat", used_key).value_or(0);
+      size_t used = 0;
+      for (const char* key : used_keys)
+        used += number_in(mount / group / "memory.stat", key).value_or(0);
       room = std::min(room, *limit - std::min(*limit, used));
     }
     if (group.empty()) return room;
@@ -47,10 +52,10 @@ size_t available_memory(const path& root) {
                                          std::getline(groups, name);) {
     const path group = path(name).relative_path();
     if (controller.empty()) {
-      room = std::min(room, room_in_groups(mount, group, "memory.max", "anon"));
+      room = std::min(room, room_in_groups(mount, group, "memory.max", {"anon", "shmem"}));
     } else if (controller == "memory") {
-      room = std::min(
-          room, room_in_groups(mount / "memory", group, "memory.limit_in_bytes", "total_rss"));
+      room = std::min(room, room_in_groups(mount / "memory", group, "memory.limit_in_bytes",
+                                           {"total_rss", "total_shmem"}));
     }
   }
   return room;

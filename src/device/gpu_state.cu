@@ -1,7 +1,9 @@
-#include <pthread.h>
+#include <cuda.h>
 
+#include <cstdlib>
 #include <stdexcept>
 
+#include "device/fork.hpp"
 #include "device/gpu.hpp"
 #include "device/gpu_state.cuh"
 
@@ -34,8 +36,13 @@ class DriverMemory final : public SlabSource, public Allocator {
   void give_back(Slab slab) noexcept override {
     try {
       const CurrentGpu current(ordinal_);
-      check_cuda(cudaFree(slab.data()));
-    } catch (const DeviceError&) {  // NOLINT(bugprone-empty-catch)
+      // Else it would spoil a graph that any thread is capturing.
+      cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+      check_cuda(cudaThreadExchangeStreamCaptureMode(&mode));
+      const cudaError_t status = cudaFree(slab.data());
+      cudaThreadExchangeStreamCaptureMode(&mode);
+      check_cuda(status);
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
       // CUDA has failed or shut down, and the memory went with it.
     }
   }
@@ -62,7 +69,8 @@ Pool::Limits limits_of_current_gpu() {
   size_t free = 0;
   size_t total = 0;
   check_cuda(cudaMemGetInfo(&free, &total));
-  return {kFirstSlab, kLargestSlab, total / 4};
+  return {kFirstSlab, kLargestSlab, total / 4,
+          Pool::Sharing{total / 32, 2 * kFirstSlab, std::chrono::milliseconds(500)}};
 }
 
 std::string why_cuda_failed(cudaError_t status) {
@@ -74,17 +82,45 @@ std::string why_cuda_failed(cudaError_t status) {
   return cause + " (as in a process that was forked from one that had used CUDA)";
 }
 
+/// The driver's calls that, unlike the runtime's, create no context.
+struct Driver {
+  template <class Function>
+  static Function* find(const char* name) {
+    constexpr unsigned kVersion = 12000;
+    void* function = nullptr;
+    check_cuda(cudaGetDriverEntryPointByVersion(name, &function, kVersion, cudaEnableDefault));
+    if (function == nullptr) throw DeviceError(std::string("the CUDA driver lacks ") + name);
+    return reinterpret_cast<Function*>(function);
+  }
+
+#define PQ_DRIVER_CALL(member, name) decltype(name)* member = find<decltype(name)>(#name)
+  PQ_DRIVER_CALL(current_device, cuCtxGetDevice);
+  PQ_DRIVER_CALL(retain_context, cuDevicePrimaryCtxRetain);
+  PQ_DRIVER_CALL(push_context, cuCtxPushCurrent);
+  PQ_DRIVER_CALL(pop_context, cuCtxPopCurrent);
+  PQ_DRIVER_CALL(describe_pointer, cuPointerGetAttributes);
+#undef PQ_DRIVER_CALL
+};
+
+void check_driver(CUresult status) {
+  // The two number their errors alike.
+  check_cuda(static_cast<cudaError_t>(status));
+}
+
 /// Never destroyed, as results may be released while the process exits.
 struct Gpus {
   static inline std::atomic<Gpus*> started = nullptr;
-  static inline std::atomic<bool> forked = false;
+  static inline FirstProcess user;
 
   Gpus() {
     int count = 0;
     const cudaError_t status = cudaGetDeviceCount(&count);
     if (status == cudaSuccess) {
+      driver.emplace();
       states.resize(count);
-      pthread_atfork(nullptr, nullptr, [] { forked = true; });
+      contexts = std::vector<std::atomic<CUcontext>>(count);
+      // It runs before CUDA's own handlers, after which a pool's thread must not call it.
+      std::atexit([] { for_each_used([](GpuState& gpu) { gpu.pool.stop_ticking(); }); });
     } else {
       failure = why_cuda_failed(status);
       cudaGetLastError();
@@ -92,23 +128,63 @@ struct Gpus {
     started = this;
   }
 
+  static void for_each_used(void (*work)(GpuState&)) {
+    Gpus* gpus = started;
+    if (gpus == nullptr || !user.claim()) return;
+    for (const std::unique_ptr<GpuState>& state : gpus->states) {
+      std::unique_lock lock(gpus->mutex);
+      if (state == nullptr) continue;
+      lock.unlock();
+      work(*state);
+    }
+  }
+
+  CUcontext primary_context(int ordinal) {
+    CUcontext context = contexts.at(ordinal);
+    if (context == nullptr) {
+      check_driver(driver->retain_context(&context, ordinal));
+      contexts[ordinal] = context;
+    }
+    return context;
+  }
+
   std::string failure;
+  std::optional<Driver> driver;
+  std::vector<std::atomic<CUcontext>> contexts;
   std::mutex mutex;
   std::vector<std::unique_ptr<GpuState>> states;
 };
 
 Gpus& usable_gpus() {
-  if (Gpus::forked) {
+  const Gpus* known = Gpus::started;
+  // A child has no GPU for the same reason as its parent, if that had none.
+  if (!Gpus::user.claim() && (known == nullptr || known->failure.empty())) {
     throw DeviceError(
         "no GPU can be used: this process was forked from one that had used CUDA; start it with "
         "\"spawn\" instead, or read with device \"cpu\"");
   }
-  static Gpus* const gpus = new Gpus;
-  if (!gpus->failure.empty()) throw DeviceError("no GPU can be used: " + gpus->failure);
-  return *gpus;
+  if (known == nullptr) {
+    [[maybe_unused]] static const Gpus* const made = new Gpus;
+  }
+  Gpus& gpus = *Gpus::started;
+  if (!gpus.failure.empty()) throw DeviceError("no GPU can be used: " + gpus.failure);
+  return gpus;
 }
 
 }  // namespace
+
+CurrentGpu::CurrentGpu(int ordinal) {
+  Gpus& gpus = usable_gpus();
+  CUdevice current = 0;
+  if (gpus.driver->current_device(&current) == CUDA_SUCCESS && current == ordinal) return;
+  check_driver(gpus.driver->push_context(gpus.primary_context(ordinal)));
+  pushed_ = true;
+}
+
+CurrentGpu::~CurrentGpu() {
+  CUcontext popped = nullptr;
+  if (pushed_) Gpus::started.load()->driver->pop_context(&popped);
+}
 
 uint8_t* PinnedMemory::bytes() {
   if (bytes_ == nullptr) {
@@ -170,13 +246,16 @@ std::shared_ptr<Account> open_gpu_account(GpuState& gpu) {
 }
 
 DeviceId gpu_holding(const void* address) {
-  usable_gpus();
-  cudaPointerAttributes attributes{};
-  check_cuda(cudaPointerGetAttributes(&attributes, address));
-  if (attributes.type != cudaMemoryTypeDevice && attributes.type != cudaMemoryTypeManaged) {
+  unsigned type = 0;
+  int ordinal = 0;
+  std::array asked = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+  std::array<void*, 2> answers = {&type, &ordinal};
+  check_driver(usable_gpus().driver->describe_pointer(asked.size(), asked.data(), answers.data(),
+                                                      reinterpret_cast<CUdeviceptr>(address)));
+  if (type != CU_MEMORYTYPE_DEVICE && type != CU_MEMORYTYPE_UNIFIED) {
     throw std::invalid_argument("the GPU buffer is not in a GPU's memory");
   }
-  return {attributes.device};
+  return {ordinal};
 }
 
 size_t free_gpu_memory(DeviceId gpu) {
@@ -195,14 +274,7 @@ std::shared_ptr<CUstream_st> borrow_stream(DeviceId gpu) {
 }
 
 void release_unused_gpu_memory() {
-  Gpus* gpus = Gpus::started;
-  if (gpus == nullptr || Gpus::forked) return;
-  for (const std::unique_ptr<GpuState>& state : gpus->states) {
-    std::unique_lock lock(gpus->mutex);
-    if (state == nullptr) continue;
-    lock.unlock();
-    state->pool.release_unused();
-  }
+  Gpus::for_each_used([](GpuState& gpu) { gpu.pool.release_unused(); });
 }
 
 }  // namespace parquetry

@@ -10,22 +10,17 @@
 
 namespace parquetry {
 
-/// Makes a GPU the calling thread's current one for a scope.
+/// Makes a GPU the calling thread's current one for a scope. It doesn't go back by cudaSetDevice,
+/// which would create a context on GPU 0 for a thread that had none.
 class CurrentGpu {
  public:
-  explicit CurrentGpu(int ordinal) : ordinal_(ordinal) {
-    check_cuda(cudaGetDevice(&former_));
-    if (former_ != ordinal_) check_cuda(cudaSetDevice(ordinal_));
-  }
+  explicit CurrentGpu(int ordinal);
   CurrentGpu(const CurrentGpu&) = delete;
   CurrentGpu& operator=(const CurrentGpu&) = delete;
-  ~CurrentGpu() {
-    if (former_ != ordinal_) cudaSetDevice(former_);
-  }
+  ~CurrentGpu();
 
  private:
-  int ordinal_;
-  int former_ = 0;
+  bool pushed_ = false;
 };
 
 /// Pinned host memory. It is made at its first use, with its GPU current, and lasts as long as the

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
 #include "device/available_memory.hpp"
 
@@ -15,34 +16,61 @@ namespace {
 constexpr size_t kHugePage = Pool::kSlabMultiple;
 constexpr size_t kFirstSlab = size_t{32} << 20;
 constexpr size_t kLargestSlab = size_t{64} << 20;
+/// Left for the rest of the process.
+constexpr size_t kLeastFree = size_t{16} << 20;
 
 size_t page_size() { return static_cast<size_t>(sysconf(_SC_PAGESIZE)); }
 
-size_t untouched_bytes(Slab slab) {
+size_t touched_bytes(Slab slab) {
   std::vector<unsigned char> resident(slab.size() / page_size());
   if (mincore(slab.data(), slab.size(), resident.data()) != 0) return 0;  // just given back
-  return page_size() * std::ranges::count_if(resident, [](auto page) { return (page & 1) == 0; });
+  return page_size() * std::ranges::count_if(resident, [](auto page) { return (page & 1) != 0; });
 }
 
-/// The kernel grants any mapping, and counts its pages only when they are touched.
-bool machine_has_room(size_t bytes) {
-  const size_t available = available_memory();
-  const std::vector<Slab> slabs = host_pool().slabs();
-  size_t promised = bytes;
-  for (const Slab slab : slabs) promised += slab.size();
-  if (promised <= available) return true;
-  promised = bytes;
-  for (const Slab slab : slabs) promised += untouched_bytes(slab);
-  return promised <= available;
+/// Of all slabs, with those that a thread is about to map.
+std::atomic<size_t> promised_bytes = 0;
+
+/// For slabs and heap of this size together. The kernel grants any mapping, and counts its pages
+/// only when they are touched.
+bool machine_has_room(size_t promised) {
+  constexpr size_t kBytesPerPageTableByte = 512;
+  promised += promised / kBytesPerPageTableByte + kLeastFree;
+  if (promised <= available_memory()) return true;
+  for (const Slab slab : host_pool().slabs()) promised -= std::min(promised, touched_bytes(slab));
+  return promised <= available_memory();
+}
+
+bool promise(size_t bytes) {
+  for (size_t before = promised_bytes; machine_has_room(before + bytes);) {
+    if (promised_bytes.compare_exchange_strong(before, before + bytes)) return true;
+  }
+  return false;
+}
+
+/// What the heap may grow by before the machine is asked again.
+std::atomic<int64_t> heap_allowance = kLeastFree;
+
+void renew_heap_allowance(size_t wanted) {
+  constexpr size_t kPlenty = size_t{1} << 30;
+  heap_allowance = 0;
+  const bool plenty = machine_has_room(promised_bytes + wanted + kPlenty);
+  if (!plenty && !machine_has_room(promised_bytes + wanted)) {
+    host_pool().release_unused();
+    if (!machine_has_room(promised_bytes + wanted)) throw_out_of_memory(DeviceId{}, wanted, 0);
+  }
+  heap_allowance = (plenty ? kPlenty : kLeastFree) / 4;
 }
 
 class MappedSlabs final : public SlabSource {
  public:
   uint8_t* obtain(size_t bytes) override {
-    if (!machine_has_room(bytes)) return nullptr;
+    if (!promise(bytes)) return nullptr;
     void* mapped = mmap(nullptr, bytes + kHugePage, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (mapped == MAP_FAILED) return nullptr;
+    if (mapped == MAP_FAILED) {
+      promised_bytes -= bytes;
+      return nullptr;
+    }
     const size_t lead = -reinterpret_cast<uintptr_t>(mapped) % kHugePage;
     uint8_t* start = static_cast<uint8_t*>(mapped) + lead;
     if (lead != 0) munmap(mapped, lead);
@@ -51,7 +79,11 @@ class MappedSlabs final : public SlabSource {
     return start;
   }
 
-  void give_back(Slab slab) noexcept override { munmap(slab.data(), slab.size()); }
+  void give_back(Slab slab) noexcept override {
+    munmap(slab.data(), slab.size());
+    promised_bytes -= slab.size();
+  }
+
   void wait_for_all_work() override {}
 };
 
@@ -101,8 +133,20 @@ std::shared_ptr<Account> open_host_account() {
   return open_account(std::make_shared<HeapAllocator>(), nullptr, Work::kImmediate);
 }
 
+void expect_heap_growth(size_t bytes) {
+  constexpr size_t kBatch = size_t{256} << 10;
+  thread_local size_t uncounted = 0;
+  uncounted += std::min<size_t>(bytes, size_t{1} << 56);
+  if (uncounted < kBatch) return;
+  const size_t wanted = std::exchange(uncounted, 0);
+  if ((heap_allowance -= static_cast<int64_t>(wanted)) < 0) renew_heap_allowance(wanted);
+}
+
 void* take_host_bytes(size_t bytes) {
-  if (!is_pooled(bytes)) return ::operator new(bytes);
+  if (!is_pooled(bytes)) {
+    expect_heap_growth(bytes);
+    return ::operator new(bytes);
+  }
   Pool::Shelf none;
   Pool::Block* block = host_pool().take(bytes + kArrayLead, none);
   if (block == nullptr) throw_out_of_memory(DeviceId{}, bytes, 0);

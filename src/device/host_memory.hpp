@@ -10,6 +10,11 @@ Pool& host_pool();
 /// An account of parquetry's own host memory.
 std::shared_ptr<Account> open_host_account();
 
+/// To be called before the heap grows by an amount that a file decides. The heap doesn't refuse
+/// what the machine lacks, so this throws LimitError instead. It seldom costs more than an
+/// addition.
+void expect_heap_growth(size_t bytes);
+
 /// Scratch for a host thread, whatever the read's device. Throws LimitError.
 Memory allocate_on_host(size_t bytes);
 

@@ -37,9 +37,12 @@ bool Pool::SmallerFirst::operator()(const Block* block, size_t size) const {
 }
 
 Pool::Pool(std::unique_ptr<SlabSource> source, Limits limits)
-    : source_(std::move(source)), limits_(limits) {}
+    : source_(std::move(source)),
+      limits_(limits),
+      ticker_(limits.sharing.value_or(Sharing{}).period, [this] { return give_back_stale(); }) {}
 
 Pool::~Pool() {
+  ticker_.stop();
   share(quarantine_);
   share(leaving_quarantine_);
   trim_to(0);
@@ -89,11 +92,15 @@ Block* Pool::take_shelved(size_t bytes, Shelf& own) {
 Block* Pool::take_new_slab(size_t bytes, size_t slab_size) {
   std::unique_ptr<Block> block = new_block();
   std::unique_ptr<Block> rest = new_block();
+  std::list<SlabRecord> record(1);
+  if (limits_.sharing && Clock::now() - limits_.sharing->period < trimmed_at_.load())
+    reads_repeat_ = true;
   block->size = round_up(slab_size, kSlabMultiple);
   block->start = source_->obtain(block->size);
   if (block->start == nullptr) return nullptr;
   const std::lock_guard lock(mutex_);
-  slabs_.emplace_back(block->start, block->size);
+  record.front() = {{block->start, block->size}, block.get()};
+  slabs_.splice(slabs_.end(), record);
   add(reserved_bytes_, block->size);
   rest->after = spares_;
   spares_ = rest.release();
@@ -114,22 +121,22 @@ void Pool::split(Block* block, size_t bytes, Shelf& shelf) noexcept {
   shelve(rest, shelf);
 }
 
-bool Pool::is_idle_slab(const Block* block) const {
-  return block->shelf == &free_ && block->before == nullptr && block->after == nullptr;
+bool Pool::is_spare(const Block* block) const {
+  return block->shelf == &free_ || block->shelf == &quarantine_;
 }
 
 void Pool::shelve(Block* block, Shelf& shelf) noexcept {
   shelf.insert(std::move(block->node));
   block->shelf = &shelf;
   block->shelved_at = ++clock_;
-  if (is_idle_slab(block)) add(idle_bytes_, block->size);
+  if (is_spare(block)) add(spare_bytes_, block->size);
   if (&shelf == &quarantine_ || &shelf == &leaving_quarantine_) {
     add(quarantined_bytes_, block->size);
   }
 }
 
 void Pool::unshelve(Block* block) noexcept {
-  if (is_idle_slab(block)) add(idle_bytes_, -block->size);
+  if (is_spare(block)) add(spare_bytes_, -block->size);
   if (block->shelf == &quarantine_ || block->shelf == &leaving_quarantine_) {
     add(quarantined_bytes_, -block->size);
   }
@@ -178,22 +185,56 @@ void Pool::lift_quarantine(size_t least_bytes) {
   share(leaving_quarantine_);
 }
 
-void Pool::trim_to(size_t idle_bytes) noexcept {
-  while (idle_bytes_ > idle_bytes) {
-    std::unique_lock lock(mutex_);
-    Block* oldest = nullptr;
-    for (Block* block : free_) {
-      if (!is_idle_slab(block)) continue;
-      if (oldest == nullptr || block->shelved_at < oldest->shelved_at) oldest = block;
-    }
-    if (oldest == nullptr) return;
-    unshelve(oldest);
-    const std::unique_ptr<Block> gone(oldest);
-    std::erase_if(slabs_, [&](Slab slab) { return slab.data() == gone->start; });
-    add(reserved_bytes_, -gone->size);
-    lock.unlock();
-    source_->give_back({gone->start, gone->size});
+std::optional<uint64_t> Pool::idle_since(const SlabRecord& slab) const {
+  uint64_t since = 0;
+  for (const Block* block = slab.first; block != nullptr; block = block->after) {
+    if (!is_spare(block)) return std::nullopt;
+    since = std::max(since, block->shelved_at);
   }
+  return since;
+}
+
+size_t Pool::idle_bytes() const {
+  size_t bytes = 0;
+  for (const SlabRecord& slab : slabs_) bytes += idle_since(slab) ? slab.memory.size() : 0;
+  return bytes;
+}
+
+bool Pool::trim_to(size_t most_idle, uint64_t used_until) noexcept {
+  const auto age = [this](const SlabRecord& slab) { return idle_since(slab).value_or(UINT64_MAX); };
+  bool gave = false;
+  for (; spare_bytes_ > most_idle; gave = true) {
+    std::unique_lock lock(mutex_);
+    if (idle_bytes() <= most_idle) break;
+    const auto oldest = std::ranges::min_element(slabs_, {}, age);
+    if (age(*oldest) > used_until) break;
+    for (Block* block = oldest->first; block != nullptr;) {
+      unshelve(block);
+      delete std::exchange(block, block->after);
+    }
+    const Slab gone = oldest->memory;
+    slabs_.erase(oldest);
+    add(reserved_bytes_, -gone.size());
+    lock.unlock();
+    source_->give_back(gone);
+  }
+  return gave;
+}
+
+void Pool::trim() noexcept {
+  const std::optional<Sharing>& sharing = limits_.sharing;
+  const bool gave = trim_to(sharing && !reads_repeat_ ? sharing->idle_at_first : limits_.idle);
+  if (!sharing) return;
+  if (gave) trimmed_at_ = Clock::now();
+  if (spare_bytes_ > sharing->idle_for_long) ticker_.wind();
+}
+
+bool Pool::give_back_stale() noexcept {
+  const size_t most_idle = limits_.sharing.value_or(Sharing{}).idle_for_long;
+  if (trim_to(most_idle, clock_at_tick_)) reads_repeat_ = false;
+  const std::lock_guard lock(mutex_);
+  clock_at_tick_ = clock_;
+  return idle_bytes() > most_idle;
 }
 
 void Pool::release_unused() {
@@ -203,7 +244,10 @@ void Pool::release_unused() {
 
 std::vector<Slab> Pool::slabs() const {
   const std::lock_guard lock(mutex_);
-  return slabs_;
+  std::vector<Slab> slabs;
+  slabs.reserve(slabs_.size());
+  for (const SlabRecord& slab : slabs_) slabs.push_back(slab.memory);
+  return slabs;
 }
 
 }  // namespace parquetry

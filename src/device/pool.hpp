@@ -2,12 +2,15 @@
 #pragma once
 
 #include <atomic>
+#include <list>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <span>
 #include <vector>
 
+#include "device/ticker.hpp"
 #include "lanes/portable.hpp"
 
 namespace parquetry {
@@ -21,6 +24,7 @@ class SlabSource {
 
   /// Null if there isn't that much.
   virtual uint8_t* obtain(size_t bytes) = 0;
+  /// Waits for the work that anyone has queued on it.
   virtual void give_back(Slab slab) noexcept = 0;
   /// Waits until no work that anyone has queued can touch the slabs.
   virtual void wait_for_all_work() = 0;
@@ -32,12 +36,22 @@ class Pool {
   static constexpr size_t kAlignment = 256;
   static constexpr size_t kSlabMultiple = size_t{2} << 20;
 
+  /// For memory that others in the process can't get while the pool has it, as a GPU's.
+  struct Sharing {
+    /// Takes the place of Limits::idle, until a slab that was given back is soon missed.
+    size_t idle_at_first = 0;
+    /// Beyond this, a slab goes back once it has been idle for one to two periods.
+    size_t idle_for_long = 0;
+    std::chrono::milliseconds period{};
+  };
+
   struct Limits {
     /// Slabs grow with the pool from the first size to the second. A larger request gets its own.
     size_t first_slab = 0;
     size_t largest_slab = 0;
-    /// What trim() keeps of the slabs that are wholly free.
+    /// What trim() keeps of the idle slabs: those that are all free or in quarantine.
     size_t idle = 0;
+    std::optional<Sharing> sharing;
   };
 
   struct Block;
@@ -78,14 +92,23 @@ class Pool {
   /// Frees the quarantined blocks with one wait, if they have `least_bytes` or more.
   void lift_quarantine(size_t least_bytes = 1);
   /// Gives idle slabs back, down to the limit.
-  void trim() noexcept { trim_to(limits_.idle); }
+  void trim() noexcept;
   void release_unused();
+  /// Ends the thread that gives slabs back in time.
+  void stop_ticking() noexcept { ticker_.stop(); }
 
   [[nodiscard]] std::vector<Slab> slabs() const;
   /// For holding the pool still across a fork.
   [[nodiscard]] std::mutex& mutex() const { return mutex_; }
 
  private:
+  using Clock = std::chrono::steady_clock;
+
+  struct SlabRecord {
+    Slab memory;
+    Block* first = nullptr;
+  };
+
   Block* take_shelved(size_t bytes, Shelf& own);
   Block* take_new_slab(size_t bytes, size_t slab_size);
   void stock_spare();
@@ -96,8 +119,13 @@ class Pool {
   void unshelve(Block* block) noexcept;
   void join_and_shelve(Block* block, Shelf& shelf) noexcept;
   void move_all(Shelf& from, Shelf& to) noexcept;
-  void trim_to(size_t idle_bytes) noexcept;
-  [[nodiscard]] bool is_idle_slab(const Block* block) const;
+  /// Keeps slabs that were used after `used_until`. Tells whether it gave one back.
+  bool trim_to(size_t most_idle, uint64_t used_until = UINT64_MAX) noexcept;
+  bool give_back_stale() noexcept;
+  /// When its last block was shelved; nothing unless it is idle.
+  [[nodiscard]] std::optional<uint64_t> idle_since(const SlabRecord& slab) const;
+  [[nodiscard]] size_t idle_bytes() const;
+  [[nodiscard]] bool is_spare(const Block* block) const;
 
   std::unique_ptr<SlabSource> source_;
   Limits limits_;
@@ -107,13 +135,20 @@ class Pool {
   Shelf free_;
   Shelf quarantine_;
   Shelf leaving_quarantine_;
-  std::vector<Slab> slabs_;
+  /// A list, so that nothing can fail once a slab has been obtained.
+  std::list<SlabRecord> slabs_;
   /// Records that describe no memory, linked by `after`.
   Block* spares_ = nullptr;
   uint64_t clock_ = 0;
   std::atomic<size_t> reserved_bytes_ = 0;
-  std::atomic<size_t> idle_bytes_ = 0;
+  /// Free or in quarantine, and so no less than what idle slabs have.
+  std::atomic<size_t> spare_bytes_ = 0;
   std::atomic<size_t> quarantined_bytes_ = 0;
+
+  std::atomic<Clock::time_point> trimmed_at_{Clock::time_point::min()};
+  std::atomic<bool> reads_repeat_ = false;
+  uint64_t clock_at_tick_ = 0;
+  Ticker ticker_;
 };
 
 }  // namespace parquetry

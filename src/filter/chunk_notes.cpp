@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "device/host_memory.hpp"
 #include "fetch/input.hpp"
 #include "footer/printable.hpp"
 #include "footer/thrift.hpp"
@@ -103,6 +104,8 @@ std::vector<uint8_t> ChunkNotes::read(Extent extent, std::string_view part) cons
   if (extent.size <= 0 || extent.size > room_at(extent.offset)) {
     refuse(part, "lies outside the file's data");
   }
+  // An index may spend 7 bytes on a page, and its parsed form takes some 200.
+  expect_heap_growth(size_t{32} * extent.size);
   std::vector<uint8_t> bytes(extent.size);
   input_.read(extent.offset, bytes);
   return bytes;

@@ -5,12 +5,15 @@
 #include <cstring>
 #include <span>
 
+#include "device/host_memory.hpp"
 #include "fetch/input.hpp"
 #include "footer/thrift.hpp"
 #include "parquetry/error.hpp"
 
 namespace parquetry {
 namespace {
+
+static_assert(kMaxFooterBytes <= ThriftReader::kMaxSize);
 
 constexpr std::string_view kMagic = "PAR1";
 constexpr std::string_view kEncryptedMagic = "PARE";
@@ -41,9 +44,9 @@ int64_t footer_size(const Input& input, const uint8_t* end) {
     throw CorruptFileError(
         fmt::format("a footer of {} bytes doesn't fit a file of {}", size, input.size()));
   }
-  if (size > ThriftReader::kMaxSize) {
+  if (size > kMaxFooterBytes) {
     throw LimitError(
-        fmt::format("the footer has {} bytes, and the limit is {}", size, ThriftReader::kMaxSize));
+        fmt::format("the footer has {} bytes, and the limit is {}", size, kMaxFooterBytes));
   }
   return size;
 }
@@ -74,7 +77,11 @@ std::span<const uint8_t> load_footer(const Input& input, int64_t tail_size,
 }
 
 void read_key_values(ThriftReader& reader, Footer& footer) {
-  for (uint32_t left = reader.list(Wire::kStruct); left != 0 && !reader.failed(); --left) {
+  // Views here, and strings in each copy of the Arrow schema.
+  constexpr size_t kHeapPerPair = 256;
+  const uint32_t count = reader.list(Wire::kStruct);
+  expect_heap_growth(kHeapPerPair * (footer.key_values.size() + count));
+  for (uint32_t left = count; left != 0 && !reader.failed(); --left) {
     std::optional<std::string_view> key;
     std::string_view value;
     for (ThriftField field; reader.next(field);) {
@@ -170,6 +177,7 @@ Footer read_footer(const Input& input, int64_t tail_size) {
   footer.bytes = {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
   read_file_metadata(bytes, footer);
   check_row_groups(footer);
+  expect_heap_growth(bytes.size());  // for copies of its text
   // The footer is the slack after the last page. One that describes a chunk is never this short.
   if (bytes.size() < kSlackAfter && !footer.schema.columns.empty() && !footer.row_groups.empty()) {
     throw CorruptFileError(fmt::format("a footer of {} bytes is too short", bytes.size()));

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "device/host_memory.hpp"
 #include "footer/thrift.hpp"
 #include "parquetry/error.hpp"
 
@@ -176,12 +177,19 @@ std::string SchemaTree::path(uint32_t node) const {
 SchemaTree read_schema_tree(ThriftReader& reader) {
   SchemaTree tree;
   const uint32_t count = reader.list(Wire::kStruct);
+  if (count > kMaxSchemaElements + 1) {
+    throw LimitError(fmt::format("the schema has {} columns and groups, and the limit is {}",
+                                 count - 1, kMaxSchemaElements));
+  }
   tree.nodes.reserve(lesser(count, kMaxReservedItems));
   for (uint32_t i = 0; i < count && !reader.failed(); ++i) {
     read_node(reader, tree.nodes.emplace_back());
   }
   if (count == 0) reader.fail();
   if (reader.failed()) return {};
+  // What the later stages and an export keep for an element, in small pieces.
+  constexpr size_t kHeapPerElement = 1024;
+  expect_heap_growth(kHeapPerElement * count);
   tree.columns.reserve(count);
   if (link(tree, 0, 0) != count) {
     throw CorruptFileError("the schema has more elements than its groups ask for");

@@ -8,14 +8,12 @@
 
 #include "device/host_vector.hpp"
 #include "footer/format.hpp"
+#include "footer/limits.hpp"
 #include "parquetry/options.hpp"
 
 namespace parquetry {
 
 class ThriftReader;
-
-/// Groups inside each other. It bounds every recursion over a schema.
-inline constexpr uint32_t kMaxSchemaDepth = 512;
 
 enum class Repetition : uint8_t { kRequired = 0, kOptional = 1, kRepeated = 2 };
 

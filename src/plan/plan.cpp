@@ -9,6 +9,7 @@
 #include "footer/format_names.hpp"
 #include "footer/in_blocks.hpp"
 #include "footer/printable.hpp"
+#include "parquetry/error.hpp"
 #include "plan/columns.hpp"
 #include "schema/arrow_schema.hpp"
 

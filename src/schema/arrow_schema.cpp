@@ -6,6 +6,7 @@
 
 #include "footer/in_blocks.hpp"
 #include "footer/printable.hpp"
+#include "parquetry/error.hpp"
 #include "schema/leaf_type.hpp"
 #include "schema/list_forms.hpp"
 #include "schema/restore.hpp"

@@ -9,9 +9,6 @@
 
 namespace parquetry {
 
-inline constexpr uint32_t kMaxDefinitionLevel = 255;
-inline constexpr uint32_t kMaxRepetitionLevel = 127;
-
 /// The rank of a node that is left out.
 inline constexpr uint32_t kUnwanted = ~0U;
 

@@ -2,6 +2,7 @@
 
 #include <flatbuffers/flatbuffers.h>
 
+#include "device/host_memory.hpp"
 #include "lanes/loads.hpp"
 #include "parquetry/error.hpp"
 #include "schema/base64.hpp"
@@ -109,6 +110,7 @@ void WrittenSchema::count_copy(size_t bytes) const {
   if (copied_.fetch_add(bytes) + bytes > 2 * size_ + kSpareCopyBytes) {
     throw LimitError("the footer's ARROW:schema expands to over 256 MiB more than it holds");
   }
+  expect_heap_growth(bytes);
 }
 
 }  // namespace parquetry

@@ -4,6 +4,7 @@
 
 #include <stdexcept>
 
+#include "device/shortage.hpp"
 #include "parquetry/arrow_handle.hpp"
 #include "table/export.hpp"
 #include "table/host_copy.hpp"
@@ -17,6 +18,12 @@ void check_index(const TableData& table, size_t index) {
       fmt::format("no column {}: the table has {}", index, table.columns.size()));
 }
 
+/// A table doesn't know its files.
+template <class Work>
+auto on_table(const Work& work) {
+  return naming_shortages([] { return "<table>"; }, work);
+}
+
 }  // namespace
 
 int64_t Table::num_rows() const { return data_->rows; }
@@ -24,44 +31,52 @@ int64_t Table::num_rows() const { return data_->rows; }
 size_t Table::num_columns() const { return data_->columns.size(); }
 
 std::vector<std::string> Table::column_names() const {
-  std::vector<std::string> names;
-  names.reserve(num_columns());
-  for (const Field& field : data_->schema->fields) names.push_back(field.name);
-  return names;
+  return on_table([&] {
+    std::vector<std::string> names;
+    names.reserve(num_columns());
+    for (const Field& field : data_->schema->fields) names.push_back(field.name);
+    return names;
+  });
 }
 
 std::string Table::device() const { return data_->device.name(); }
 
 Table Table::column(size_t index) const {
   check_index(*data_, index);
-  auto schema = std::make_shared<Schema>();
-  schema->fields.push_back(data_->schema->fields[index]);
-  return Table(std::make_shared<TableData>(TableData{.schema = std::move(schema),
-                                                     .columns = {data_->columns[index]},
-                                                     .rows = data_->rows,
-                                                     .device = data_->device}));
+  return on_table([&] {
+    auto schema = std::make_shared<Schema>();
+    schema->fields.push_back(data_->schema->fields[index]);
+    return Table(std::make_shared<TableData>(TableData{.schema = std::move(schema),
+                                                       .columns = {data_->columns[index]},
+                                                       .rows = data_->rows,
+                                                       .device = data_->device}));
+  });
 }
 
 Table Table::to_cpu() const {
   if (!data_->device.is_gpu()) return *this;
-  return Table(std::make_shared<TableData>(copy_to_host(*data_)));
+  return on_table([&] { return Table(std::make_shared<TableData>(copy_to_host(*data_))); });
 }
 
-void Table::export_schema(ArrowSchema* schema) const { parquetry::export_schema(*data_, schema); }
+void Table::export_schema(ArrowSchema* schema) const {
+  on_table([&] { parquetry::export_schema(*data_, schema); });
+}
 
 void Table::export_column(size_t index, ArrowSchema* schema, ArrowDeviceArray* array) const {
   check_index(*data_, index);
   const Field& field = data_->schema->fields[index];
   ArrowHandle<ArrowSchema> type;
-  parquetry::export_schema(field, data_->columns[index], type.get());
-  export_array(field, data_->columns[index], data_->device, array);
+  on_table([&] {
+    parquetry::export_schema(field, data_->columns[index], type.get());
+    export_array(field, data_->columns[index], data_->device, array);
+  });
   *schema = type.take();
 }
 
 void Table::export_table(ArrowSchema* schema, ArrowDeviceArray* array) const {
   ArrowHandle<ArrowSchema> type;
   export_schema(type.get());
-  export_array(*data_, array);
+  on_table([&] { export_array(*data_, array); });
   *schema = type.take();
 }
 

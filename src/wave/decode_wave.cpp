@@ -65,8 +65,8 @@ class WaveDecoder {
     DemandTable demands(run_.device, Demands::kRows, wave.page_count);
     tally_levels(demands);
     report_.check();
-    std::vector<Page> pages(wave.page_count);
-    std::vector<uint64_t> sums(demands.total(Demands::kTallies, Demands::kPlanes) + 1);
+    HostVector<Page> pages(wave.page_count);
+    HostVector<uint64_t> sums(demands.total(Demands::kTallies, Demands::kPlanes) + 1);
     run_.device.download(pages.data(), wave.pages, std::span(pages).size_bytes());
     run_.device.download(sums.data(), wave.all_tallies, std::span(sums).size_bytes());
     std::vector<uint64_t> rows;

@@ -5,6 +5,7 @@
 #include <fstream>
 #include <map>
 #include <random>
+#include <thread>
 
 #include "device/account.hpp"
 #include "device/available_memory.hpp"
@@ -30,7 +31,7 @@ struct CountedSlabs final : SlabSource {
   }
 
   size_t capacity = 1024 * kMiB;
-  size_t held = 0;
+  std::atomic<size_t> held = 0;
   uintptr_t next = 64 * kMiB;
   int obtained = 0;
   int waits = 0;
@@ -104,8 +105,10 @@ TEST_F(PoolTest, AResultReleasedDuringTheWaitStaysInQuarantine) {
   Memory late = result_of_a_read(4 * kMiB);
   result_of_a_read(8 * kMiB);
   source->during_wait = [&] { late.reset(); };
-  pool.release_unused();
-  EXPECT_EQ(source->held, 4 * kMiB);
+  pool.lift_quarantine();
+  EXPECT_EQ(source->waits, 1);
+  pool.lift_quarantine();
+  EXPECT_EQ(source->waits, 2);
 }
 
 TEST_F(PoolTest, IdleSlabsMakeRoomForALargerOne) {
@@ -125,6 +128,52 @@ TEST_F(PoolTest, IdleMemoryIsBoundedAndTheOldestGoesFirst) {
   EXPECT_EQ(source->held, 90 * kMiB);
   newer.reset();
   EXPECT_EQ(source->held, 50 * kMiB);
+}
+
+TEST_F(PoolTest, ReleasedResultsCountAsIdle) {
+  Memory held = result_of_a_read(70 * kMiB);
+  result_of_a_read(80 * kMiB);
+  EXPECT_EQ(source->held, 70 * kMiB);
+}
+
+class SharedPoolTest : public testing::Test {
+ protected:
+  void start(std::chrono::milliseconds period) {
+    pool.emplace(
+        std::unique_ptr<SlabSource>(source),
+        Pool::Limits{4 * kMiB, 16 * kMiB, 64 * kMiB, Pool::Sharing{16 * kMiB, 4 * kMiB, period}});
+  }
+
+  Memory read(size_t bytes) {
+    const auto account = open_account(*pool, Work::kQueued);
+    Memory result = account->allocate(bytes);
+    account->close();
+    return result;
+  }
+
+  CountedSlabs* source = new CountedSlabs;
+  std::optional<Pool> pool;
+};
+
+TEST_F(SharedPoolTest, ALargeResultGoesBackAtOnceUntilReadsRepeat) {
+  start(std::chrono::hours(1));
+  read(40 * kMiB);
+  EXPECT_EQ(source->held, 0U);
+  for (int turn = 0; turn < 5; ++turn) read(40 * kMiB);
+  EXPECT_EQ(source->held, 40 * kMiB);
+  EXPECT_EQ(source->obtained, 2);
+}
+
+TEST_F(SharedPoolTest, IdleSlabsGoBackInTimeAndHeldOnesStay) {
+  start(std::chrono::milliseconds(5));
+  const Memory held = read(6 * kMiB);
+  for (int turn = 0; turn < 3; ++turn) {
+    read(12 * kMiB);
+    for (int naps = 0; source->held != 6 * kMiB; ++naps) {
+      ASSERT_LT(naps, 5000);
+      std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    }
+  }
 }
 
 struct CountingAllocator final : Allocator {
@@ -163,7 +212,7 @@ TEST(AvailableMemoryTest, IsTheLeastOfTheMachineAndItsControlGroups) {
   write("proc/self/cgroup", "4:memory:/old\n0::/a/b\n");
   write("sys/fs/cgroup/a/b/memory.max", "max\n");
   write("sys/fs/cgroup/a/memory.max", "9000\n");
-  write("sys/fs/cgroup/a/memory.stat", "file 7000\nanon 1000\n");
+  write("sys/fs/cgroup/a/memory.stat", "file 7000\nanon 600\nshmem 400\n");
   EXPECT_EQ(available_memory(root), 8000U);
   write("sys/fs/cgroup/memory/memory.limit_in_bytes", "5000\n");
   write("sys/fs/cgroup/memory/memory.stat", "rss 1\ntotal_rss 2000\n");
