@@ -1,5 +1,6 @@
 #include "dataset/listing.hpp"
 
+#include <dirent.h>
 #include <fmt/format.h>
 #include <fnmatch.h>
 
@@ -37,24 +38,44 @@ std::string joined(const std::string& folder, std::string_view name) {
   return fmt::format("{}{}{}", folder, folder.empty() || folder.ends_with('/') ? "" : "/", name);
 }
 
-/// Calls visit(name, entry) for all that a folder holds.
+[[noreturn]] void refuse(const std::string& path, std::error_code error) {
+  throw SourceError(fmt::format("{}: {}", printable(path), error.message()));
+}
+
+struct Entry {
+  const std::string& folder;
+  const dirent& found;
+
+  [[nodiscard]] bool is_directory() const {
+    if (found.d_type != DT_LNK && found.d_type != DT_UNKNOWN) return found.d_type == DT_DIR;
+    const std::string path = joined(folder, found.d_name);
+    std::error_code error;
+    const fs::file_type type = fs::status(path, error).type();
+    if (type == fs::file_type::none) refuse(path, error);
+    return type == fs::file_type::directory;
+  }
+};
+
+/// Calls visit(name, entry) for all that a folder holds. libstdc++'s directory_iterator would end
+/// the process when memory runs out.
 template <class Visit>
 void for_entries(const std::string& folder, const Visit& visit) {
-  try {
-    for (const auto& entry : fs::directory_iterator(folder.empty() ? "." : folder)) {
-      const std::string_view path = entry.path().native();
-      visit(std::string(path.substr(path.rfind('/') + 1)), entry);
-    }
-  } catch (const fs::filesystem_error& error) {
-    const std::string& path = error.path1().empty() ? folder : error.path1().native();
-    throw SourceError(fmt::format("{}: {}", printable(path), error.code().message()));
+  const std::unique_ptr<DIR, int (*)(DIR*)> entries(opendir(folder.empty() ? "." : folder.c_str()),
+                                                    closedir);
+  while (entries != nullptr) {
+    errno = 0;
+    const dirent* found = readdir(entries.get());
+    if (found == nullptr) break;
+    const std::string name = found->d_name;
+    if (name != "." && name != "..") visit(name, Entry{folder, *found});
   }
+  if (errno != 0) refuse(folder, {errno, std::generic_category()});
 }
 
 /// A circle of links ends in the system's error for too many of them.
 void add_files_under(const std::string& folder, Paths& files) {
   Paths folders;
-  for_entries(folder, [&](const std::string& name, const fs::directory_entry& entry) {
+  for_entries(folder, [&](const std::string& name, const Entry& entry) {
     if (!is_hidden(name)) (entry.is_directory() ? folders : files).push_back(joined(folder, name));
   });
   std::vector<Paths> found(folders.size());
@@ -75,7 +96,7 @@ void add_matches(const std::string& path, bool is_folder, std::span<const std::s
     if (type == fs::file_type::not_found) return;
     return add_matches(literal, type == fs::file_type::directory, parts.subspan(1), files);
   }
-  for_entries(path, [&](const std::string& name, const fs::directory_entry& entry) {
+  for_entries(path, [&](const std::string& name, const Entry& entry) {
     if ((is_hidden(name) && name[0] != part[0]) || fnmatch(part.c_str(), name.c_str(), 0) != 0) {
       return;
     }

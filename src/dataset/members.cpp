@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "device/shortage.hpp"
 #include "footer/printable.hpp"
 #include "parquetry/error.hpp"
 #include "plan/columns.hpp"
@@ -75,7 +76,7 @@ void Members::merge_into(SchemaTree& tree, std::vector<uint32_t>& owners, uint32
   const Member& member = members_[index];
   const auto first = static_cast<uint32_t>(tree.nodes.size());
   for (uint32_t source = member.node;; ++source) {
-    if (++depth > 2 * kMaxSchemaDepth) throw LimitError("the files' schemas are nested too deep");
+    if (++depth > 2 * kMaxSchemaDepth) throw Shortage("the files' schemas are nested too deep");
     SchemaNode node = member.tree != nullptr ? member.tree->nodes[source] : SchemaNode{};
     const bool goes_on = node.children != 0 && is_scaffolding(*member.tree, source + 1);
     if (source == member.node) node.name = member.name;

@@ -6,6 +6,7 @@
 
 #include "dataset/common_fields.hpp"
 #include "dataset/members.hpp"
+#include "device/shortage.hpp"
 #include "footer/in_blocks.hpp"
 #include "footer/naming_file.hpp"
 #include "footer/printable.hpp"
@@ -41,7 +42,7 @@ Array dictionary_of(Device& device, const Partition& partition) {
   std::vector<int32_t> offsets{0};
   for (const std::string& text : partition.texts) {
     bytes += text;
-    if (bytes.size() > INT32_MAX) throw LimitError("the files' paths take more than 2 GiB");
+    if (bytes.size() > INT32_MAX) throw Shortage("the files' paths take more than 2 GiB");
     offsets.push_back(static_cast<int32_t>(bytes.size()));
   }
   return {.length = std::ssize(partition.texts),

@@ -12,6 +12,7 @@
 #include <memory>
 #include <optional>
 
+#include "device/shortage.hpp"
 #include "parquetry/error.hpp"
 
 namespace parquetry {
@@ -22,7 +23,7 @@ using Target = std::span<uint8_t>;
 
 template <class Context, class Free>
 std::unique_ptr<Context, Free> owned(Context* context, Free free) {
-  if (context == nullptr) throw LimitError("out of memory on cpu for a decompressor");
+  if (context == nullptr) throw Shortage("out of memory on cpu for a decompressor");
   return {context, free};
 }
 
@@ -87,7 +88,7 @@ Fault brotli(Stored stored, Target target) {
   const BrotliDecoderErrorCode error = BrotliDecoderGetErrorCode(state.get());
   if (error <= BROTLI_DECODER_ERROR_ALLOC_CONTEXT_MODES &&
       error >= BROTLI_DECODER_ERROR_ALLOC_BLOCK_TYPE_TREES) {
-    throw LimitError("out of memory on cpu for Brotli's window");
+    throw Shortage("out of memory on cpu for Brotli's window");
   }
   return result == BROTLI_DECODER_RESULT_NEEDS_MORE_OUTPUT ? Fault::kDecompressedSize
                                                            : Fault::kCompressedStream;

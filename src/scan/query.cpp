@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "device/shortage.hpp"
 #include "footer/in_blocks.hpp"
 #include "footer/naming_file.hpp"
 #include "plan/plan.hpp"
@@ -72,7 +73,7 @@ void Query::choose_groups() {
     QueryGroup& group = groups_.emplace_back(all[index]);
     group.first_chosen = rows;
     if (__builtin_add_overflow(rows, group.rows, &rows)) {
-      throw LimitError("the row groups have 2^63 rows or more");
+      throw Shortage("the row groups have 2^63 rows or more");
     }
     const auto [skipped, taken] = budget.take(group.rows);
     if (taken != 0) group.ranges.push_back({skipped, skipped + taken});

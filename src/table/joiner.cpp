@@ -195,7 +195,7 @@ void Joiner::join_offsets(const Field& field, std::span<const Piece> pieces, Arr
   uint64_t total = 0;
   for (const Piece& piece : pieces) total += extent(piece);
   if (field.format == "+m" && total > INT32_MAX) {
-    throw LimitError("a map has more entries than Arrow allows; read fewer rows at a time");
+    throw Shortage("a map has more entries than Arrow allows; read fewer rows at a time");
   }
   result.large = field.large || total > INT32_MAX;
   Move move{.kind = Move::kAdd, .target = offset_type(result.large)};
@@ -252,7 +252,7 @@ void Joiner::join_dictionaries(const Field& field, std::span<const Piece> pieces
     add(move);
   });
   if (kept.candidate_count() > kMostCandidates) {
-    throw LimitError("a dictionary column has too many values; read fewer rows at a time");
+    throw Shortage("a dictionary column has too many values; read fewer rows at a time");
   }
   join_strings(field, entries, kept.entries);
 }

@@ -6,6 +6,7 @@
 #include "values/value_passes.hpp"
 #include "wave/check_chunks.hpp"
 #include "wave/demand_table.hpp"
+#include "wave/least_size.hpp"
 #include "wave/results.hpp"
 
 namespace parquetry {
@@ -63,6 +64,7 @@ class WaveDecoder {
   std::vector<uint64_t> count_rows() && {
     const Wave& wave = run_.wave;
     DemandTable demands(run_.device, Demands::kRows, wave.page_count);
+    open_pages(demands);
     tally_levels(demands);
     report_.check();
     HostVector<Page> pages(wave.page_count);
@@ -83,7 +85,6 @@ class WaveDecoder {
     Wave& wave = run_.wave;
     const Tiling tiling{demands.cells(), request_.pages.first_pages.data(),
                         static_cast<uint32_t>(request_.pages.chunks.size() / wave.leaf_count)};
-    open_pages(demands);
     wave.work = run_.allocate<WorkItem>(wave.tile_count);
     launch(run_.device, ListTiles{wave, tiling}, wave.page_count);
     index_streams(wave.streams, stream_roles(), demands);
@@ -99,6 +100,8 @@ class WaveDecoder {
     const Wave& wave = run_.wave;
     const Leaves& leaves = request_.leaves;
     DemandTable demands(run_.device, Demands::kRows, wave.page_count);
+    open_pages(demands);
+    require_least_size(run_.device, request_);
     const Tiling tiling = tally_levels(demands);
     if (leaves.any_lists || leaves.any_shared_levels) {
       launch(run_.device, CheckChunks{wave, tiling}, request_.pages.chunks.size());

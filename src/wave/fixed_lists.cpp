@@ -68,7 +68,7 @@ void shape_fixed_lists(Device& device, const Field& field, Array& array) {
     const __uint128_t items = static_cast<__uint128_t>(array.length) * field.list_size;
     if (items != static_cast<uint64_t>(array.children[0].length)) {
       if (items >= std::numeric_limits<int32_t>::max()) {
-        throw LimitError(
+        throw Shortage(
             "a fixed-size list with nulls has too many items; read fewer rows at a time");
       }
       const Offsets offsets{array.offsets.memory.get(), array.large};

@@ -67,7 +67,7 @@ void Results::size_array(const Field& field, uint32_t level, uint32_t slot_level
   if (is_list(field)) {
     const uint64_t items = tally(first_leaf, inner);
     if (field.format == "+m" && items > std::numeric_limits<int32_t>::max()) {
-      throw LimitError("a map has more entries than Arrow allows; read fewer rows at a time");
+      throw Shortage("a map has more entries than Arrow allows; read fewer rows at a time");
     }
     size_offsets(items, field.large, array);
   }
@@ -158,7 +158,7 @@ void Results::aim_at_dictionary(const Field& field, Array& array) {
   kept.entries.length = static_cast<int64_t>(totals.dictionary_entries);
   kept.slots.length = totals.tiles_of_values != 0 ? array.length : 0;
   if (kept.candidate_count() > kMostCandidates) {
-    throw LimitError("a dictionary column has too many values; read fewer rows at a time");
+    throw Shortage("a dictionary column has too many values; read fewer rows at a time");
   }
   size_strings(totals.dictionary_bytes, false, kept.entries);
   if (kept.slots.length != 0) size_strings(totals.bytes, false, kept.slots);

@@ -5,6 +5,7 @@
 
 #include "decompress/chain/source.hpp"
 #include "decompress/copies/resolve.hpp"
+#include "device/shortage.hpp"
 
 namespace parquetry::chain {
 
@@ -28,7 +29,7 @@ void decompress(Device& device, std::span<const CompressedPage> pages, FaultSink
     }
   }
   if (window_total >= kNowhere) {
-    throw LimitError("the pages are too large for one pass; read fewer row groups at a time");
+    throw Shortage("the pages are too large for one pass; read fewer row groups at a time");
   }
 
   const DeviceArray<Page> device_pages(device, listed);

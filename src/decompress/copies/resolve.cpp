@@ -1,4 +1,5 @@
 #include "decompress/copies/resolve.hpp"
+#include "device/shortage.hpp"
 
 #include <limits>
 #include <utility>
@@ -29,7 +30,7 @@ TileOrder::TileOrder(Device& device, std::span<const CompressedPage> pages) {
     next_rank[round] = running;
   }
   if (tiles > std::numeric_limits<int32_t>::max()) {
-    throw LimitError("the pages are too large for one pass; read fewer row groups at a time");
+    throw Shortage("the pages are too large for one pass; read fewer row groups at a time");
   }
   for (uint32_t index = 0; index < pages.size(); ++index) {
     table[rounds_ + next_rank[last_round(pages[index])]++] = index;
