@@ -32,6 +32,10 @@ class Scan::State {
   /// Its threads stayed in the parent, so it can neither go on nor be waited for.
   [[nodiscard]] bool is_inherited() const { return birthmark_.is_inherited(); }
 
+  [[nodiscard]] TableData form() const {
+    return {.schema = query_.wanted().schema(), .device = maker_.device()};
+  }
+
  private:
   /// The batch after it is begun only now, so no finished batch takes memory from it.
   std::optional<Table> take_batch() {
@@ -57,12 +61,14 @@ class Scan::State {
 };
 
 Scan::Scan() = default;
-Scan::Scan(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Scan::Scan(std::unique_ptr<State> state)
+    : state_(std::move(state)), form_(std::make_shared<TableData>(state_->form())) {}
 Scan::Scan(Scan&&) noexcept = default;
 
 Scan& Scan::operator=(Scan&& other) noexcept {
   Scan taken(std::move(other));
   std::swap(state_, taken.state_);
+  std::swap(form_, taken.form_);
   return *this;
 }
 

@@ -7,7 +7,7 @@
 
 namespace parquetry {
 
-/// Holds an ArrowSchema, ArrowArray or ArrowDeviceArray, and releases it unless it was moved out.
+/// Holds one of the structs of arrow_abi.h, and releases it unless it was moved out.
 template <class Struct>
 class ArrowHandle {
  public:

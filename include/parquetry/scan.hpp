@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
 
 #include "parquetry/table.hpp"
 
@@ -24,7 +25,7 @@ class Scan {
  public:
   class State;
 
-  /// It has no batch.
+  /// It has no batch, device or schema.
   Scan();
   explicit Scan(std::unique_ptr<State> state);
   Scan(Scan&&) noexcept;
@@ -35,8 +36,22 @@ class Scan {
   /// No batch is empty, except the only one of a scan that has no rows.
   std::optional<Table> next();
 
+  /// Where the batches lie: "cpu" or "cuda:N".
+  [[nodiscard]] std::string device() const;
+  /// Hands out the type of every batch, a struct.
+  void export_schema(ArrowSchema* schema) const;
+  /// Hands out the batches that are left, as struct arrays. An error ends the stream, and
+  /// get_last_error has its text.
+  void export_stream(ArrowDeviceArrayStream* stream) &&;
+  /// Likewise. For a scan on a GPU it throws std::invalid_argument, and leaves the scan as it was.
+  void export_stream(ArrowArrayStream* stream) &&;
+
+  /// For parquetry's own use: the batches' schema and device, with no arrays.
+  [[nodiscard]] const TableData& form() const;
+
  private:
   std::unique_ptr<State> state_;
+  std::shared_ptr<const TableData> form_;
 };
 
 }  // namespace parquetry

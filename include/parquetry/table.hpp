@@ -38,6 +38,9 @@ class Table {
   /// Hands out all columns, as a struct array.
   void export_table(ArrowSchema* schema, ArrowDeviceArray* array) const;
 
+  /// For parquetry's own use.
+  [[nodiscard]] const TableData& data() const { return *data_; }
+
  private:
   std::shared_ptr<const TableData> data_;
 };

@@ -27,6 +27,7 @@ class BatchMaker {
         },
         work);
   }
+  [[nodiscard]] DeviceId device() const { return device_; }
   /// Of all batches so far.
   [[nodiscard]] const ReadProfile& profile() const { return profile_; }
 

@@ -1,6 +1,7 @@
 #include <array>
 
 #include "parquetry/error.hpp"
+#include "table/consumer_gpu.hpp"
 #include "table/export.hpp"
 #include "table/exported_node.hpp"
 
@@ -91,11 +92,11 @@ class Exporter {
 };
 
 ArrowDeviceArray on_device(ArrowHandle<ArrowArray> array, DeviceId device) {
-  // A read has finished when it returns, so there is no event to wait for.
+  void* event = completed_event(device);
   return {.array = array.take(),
           .device_id = device.is_gpu() ? device.ordinal : -1,
           .device_type = device.is_gpu() ? ARROW_DEVICE_CUDA : ARROW_DEVICE_CPU,
-          .sync_event = nullptr};
+          .sync_event = event};
 }
 
 }  // namespace

@@ -150,6 +150,46 @@ TEST_P(ScanTest, GivesAllBackWhenDropped) {
   }
 }
 
+TEST_P(ScanTest, GivesTheRestToADeviceStream) {
+  Scan batches = start(kRows / 8, 1'000'000);
+  EXPECT_EQ(batches.device(), device->id().name());
+  int64_t rows = batches.next()->num_rows();
+  ArrowHandle<ArrowDeviceArrayStream> stream;
+  std::move(batches).export_stream(stream.get());
+  for (;;) {
+    ArrowHandle<ArrowDeviceArray> batch;
+    ASSERT_EQ(stream->get_next(stream.get(), batch.get()), 0);
+    if (batch->array.release == nullptr) break;
+    EXPECT_EQ(batch->device_type, stream->device_type);
+    int32_t first = 0;
+    device->download(&first, batch->array.children[0]->buffers[1], sizeof first);
+    EXPECT_EQ(first, rows);
+    rows += batch->array.length;
+  }
+  EXPECT_EQ(rows, kRows);
+  EXPECT_TRUE(allocator->all_returned());
+  ArrowHandle<ArrowSchema> type;
+  ASSERT_EQ(stream->get_schema(stream.get(), type.get()), 0);
+  EXPECT_STREQ(type->children[0]->name, "a");
+}
+
+TEST_P(ScanTest, AHostStreamKeepsItsErrorAndNeedsTheCpu) {
+  Scan batches = start(kRows, 50'000);
+  ArrowHandle<ArrowArrayStream> stream;
+  const auto hand_over = [&] { std::move(batches).export_stream(stream.get()); };
+  if (device->id().is_gpu()) {
+    EXPECT_ERROR(std::invalid_argument, "ArrowDeviceArrayStream", hand_over());
+    return;
+  }
+  hand_over();
+  for (int call = 0; call < 2; ++call) {
+    ArrowHandle<ArrowArray> batch;
+    EXPECT_EQ(stream->get_next(stream.get(), batch.get()), ENOMEM);
+    EXPECT_TRUE(std::string_view(stream->get_last_error(stream.get())).find("needs at least") !=
+                std::string_view::npos);
+  }
+}
+
 PQ_ON_EACH_DEVICE(ScanTest);
 
 }  // namespace

@@ -111,7 +111,7 @@ TEST(Export, NamesTheGpuAndHasNoEvent) {
   const Exported out(table_of({numbers("a")}, DeviceId{3}));
   EXPECT_EQ(out.data->device_type, ARROW_DEVICE_CUDA);
   EXPECT_EQ(out.data->device_id, 3);
-  EXPECT_EQ(out.data->sync_event, nullptr);
+  EXPECT_EQ(out.data->sync_event != nullptr, out.data->device_type == ARROW_DEVICE_CUDA);
 }
 
 TEST(Export, DropsTheValidityOfAColumnWithoutNulls) {
