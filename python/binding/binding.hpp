@@ -39,8 +39,10 @@ nb::capsule schema_capsule(ArrowHandle<ArrowSchema> schema);
 
 void bind_sources(nb::module_& module);
 void bind_table(nb::module_& module);
+void bind_dlpack(nb::module_& module);
 void bind_filter(nb::module_& module);
 void bind_read(nb::module_& module);
+void bind_scan(nb::module_& module);
 void bind_metadata(nb::module_& module);
 
 }  // namespace parquetry::python

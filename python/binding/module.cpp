@@ -4,6 +4,7 @@
 
 #include "binding.hpp"
 #include "command_line.hpp"
+#include "interpreter.hpp"
 #include "parquetry/error.hpp"
 
 namespace parquetry::python {
@@ -43,12 +44,17 @@ int run_command(const std::vector<nb::bytes>& arguments) {
 
 NB_MODULE(_core, module) {
   using namespace parquetry::python;
+  // Daemon threads may hold our objects when the interpreter exits.
+  nb::set_leak_warnings(false);
   nb::register_exception_translator(translate);
+  watch_interpreter();
   module.attr("version") = PARQUETRY_VERSION;
   module.def("run_command", run_command);
   bind_sources(module);
   bind_table(module);
+  bind_dlpack(module);
   bind_filter(module);
   bind_read(module);
+  bind_scan(module);
   bind_metadata(module);
 }

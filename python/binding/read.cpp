@@ -5,33 +5,26 @@
 
 #include <bit>
 
+#include "allocator.hpp"
 #include "binding.hpp"
+#include "interpreter.hpp"
 #include "parquetry/parquetry.hpp"
+#include "scan/opening.hpp"
 
 namespace parquetry::python {
 namespace {
 
 Table read_table(const HeldSource& held, const ReadOptions& options) {
-  return without_gil(
+  Table table = without_gil(
       [&] { return held.list ? read(*held.list, options) : read(held.source, options); });
+  note_handed_over(options, table);
+  release_dropped();
+  return table;
 }
 
-Scan start_scan(const HeldSource& held, const ReadOptions& options,
-                std::optional<int64_t> batch_rows, std::optional<int64_t> batch_bytes,
-                std::optional<int64_t> memory_limit) {
-  const ScanOptions limits{batch_rows, batch_bytes, memory_limit};
-  return without_gil([&] {
-    return held.list ? scan(*held.list, options, limits) : scan(held.source, options, limits);
-  });
-}
-
-void bind_scan(nb::module_& module) {
-  using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
-  nb::class_<Scan>(module, "Scan")
-      .def("next", &Scan::next, WithoutGil())
-      .def("close", [](Scan& scan) { scan = Scan(); }, WithoutGil());
-  module.def("scan", start_scan, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(),
-             nb::arg().none(), nb::keep_alive<0, 1>(), nb::keep_alive<0, 2>());
+std::string device_for(const HeldSource& held, const ReadOptions& options) {
+  const auto sources = held.list ? std::span(*held.list) : std::span(&held.source, 1);
+  return without_gil([&] { return open_device_for(sources, options)->id().name(); });
 }
 
 void bind_options(nb::module_& module) {
@@ -49,6 +42,7 @@ void bind_options(nb::module_& module) {
       .def_rw("match_by_id", &ReadOptions::match_by_id)
       .def_rw("device", &ReadOptions::device)
       .def_rw("level_prepass", &ReadOptions::level_prepass)
+      .def("set_allocator", set_allocator, nb::keep_alive<1, 2>())
       .def("set_row_mask",
            [](ReadOptions& options, const nb::bytes& bits, int64_t rows) {
              const auto* first = static_cast<const uint8_t*>(bits.data());
@@ -88,7 +82,7 @@ void bind_read(nb::module_& module) {
       .def_ro("pages_by_page", &ReadProfile::pages_by_page);
 
   bind_options(module);
-  bind_scan(module);
+  module.def("device_for", device_for);
   module.def("read", read_table);
   module.def("release_unused_memory", release_unused_memory,
              nb::call_guard<nb::gil_scoped_release>());

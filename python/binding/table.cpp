@@ -1,80 +1,86 @@
 #include "parquetry/table.hpp"
 
-#include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 
-#include <array>
-
-#include "binding.hpp"
+#include "capsules.hpp"
+#include "table/column_parts.hpp"
+#include "table/export.hpp"
 
 namespace parquetry::python {
 namespace {
 
-/// A capsule of the Arrow PyCapsule interface. Its pointer is the handle's, and so the struct's.
-template <class Struct>
-nb::capsule to_capsule(ArrowHandle<Struct> handle, const char* name) {
-  static_assert(std::is_standard_layout_v<ArrowHandle<Struct>>);
-  return nb::capsule(new ArrowHandle<Struct>(std::move(handle)), name,
-                     [](void* held) noexcept { delete static_cast<ArrowHandle<Struct>*>(held); });
-}
+/// The table as a struct, or else its first column. As a stream, it has that one array.
+class OneArray final : public ArraySource {
+ public:
+  OneArray(Table table, bool whole) : table_(std::move(table)), whole_(whole) {}
 
-struct Exported {
-  ArrowHandle<ArrowSchema> schema;
-  ArrowHandle<ArrowDeviceArray> data;
-
-  /// The table as a struct, or else its first column.
-  Exported(const Table& table, bool whole) {
-    whole ? table.export_table(schema.get(), data.get())
-          : table.export_column(0, schema.get(), data.get());
+  void export_schema(ArrowSchema* out) override {
+    const TableData& data = table_.data();
+    whole_ ? parquetry::export_schema(data, out)
+           : parquetry::export_schema(data.schema->fields.at(0), data.columns.at(0), out);
   }
+
+  void export_next(ArrowDeviceArray* out) override {
+    if (std::exchange(given_, true)) return;
+    const TableData& data = table_.data();
+    whole_ ? export_array(data, out)
+           : export_array(data.schema->fields.at(0), data.columns.at(0), data.device, out);
+  }
+
+ private:
+  Table table_;
+  bool whole_;
+  bool given_ = false;
 };
 
 nb::capsule export_type(const Table& table, bool whole) {
-  if (!whole) return schema_capsule(Exported(table, false).schema);
   ArrowHandle<ArrowSchema> schema;
-  table.export_schema(schema.get());
+  OneArray(table, whole).export_schema(schema.get());
   return schema_capsule(std::move(schema));
 }
 
-nb::tuple device_capsules(const Table& table, bool whole) {
-  Exported exported(table, whole);
-  return nb::make_tuple(schema_capsule(std::move(exported.schema)),
-                        to_capsule(std::move(exported.data), "arrow_device_array"));
+/// A device array, or else a host array, for which the table must be on the CPU.
+nb::tuple array_capsules(const Table& table, bool whole, bool device_array) {
+  ArrowHandle<ArrowDeviceArray> data;
+  OneArray(table, whole).export_next(data.get());
+  return nb::make_tuple(export_type(table, whole),
+                        device_array ? to_capsule(std::move(data), "arrow_device_array")
+                                     : to_capsule(ArrowHandle(data.take().array), "arrow_array"));
 }
 
-nb::tuple host_capsules(const Table& table, bool whole) {
-  Exported exported(table, whole);
-  if (exported.data->device_type != ARROW_DEVICE_CPU) {
-    throw nb::value_error("this data is on a GPU: copy it to the host with .to(\"cpu\")");
-  }
-  return nb::make_tuple(schema_capsule(std::move(exported.schema)),
-                        to_capsule(ArrowHandle(exported.data.take().array), "arrow_array"));
+nb::capsule table_stream(const Table& table, bool whole, bool device_stream) {
+  return stream_capsule(std::make_unique<OneArray>(table, whole), table.data().device,
+                        device_stream);
 }
 
-/// The first column's format (empty for a dictionary) and null count.
-nb::tuple describe_column(const Table& table) {
-  const Exported column(table, false);
-  return nb::make_tuple(decode(column.schema->dictionary != nullptr ? "" : column.schema->format),
-                        column.data->array.null_count);
+const Field& first_field(const Table& table) { return table.data().schema->fields.at(0); }
+
+/// Empty for a dictionary.
+nb::str column_format(const Table& table) {
+  const Field& field = first_field(table);
+  return decode(field.index_format != 0 ? "" : field.format);
 }
 
-/// The first column's values as a DLPack producer: a vector, or a matrix if `row_size` isn't 0.
-auto values_of(const Table& table, uint8_t code, uint8_t bits, size_t row_size) {
-  const Exported column(table, false);
-  const ArrowDeviceArray& data = *column.data;
-  const std::array shape = {static_cast<size_t>(data.array.length), row_size};
-  const bool on_gpu = data.device_type == ARROW_DEVICE_CUDA;
-  return nb::ndarray<nb::array_api>(const_cast<void*>(data.array.buffers[1]), row_size == 0 ? 1 : 2,
-                                    shape.data(), nb::find(table), nullptr,
-                                    {.code = code, .bits = bits, .lanes = 1},
-                                    on_gpu ? nb::device::cuda::value : nb::device::cpu::value,
-                                    on_gpu ? static_cast<int>(data.device_id) : 0);
+nb::dict column_metadata(const Table& table) {
+  nb::dict metadata;
+  for (const auto& [key, value] : first_field(table).metadata)
+    metadata[decode(key)] = decode(value);
+  return metadata;
 }
 
-nb::list column_names(const Table& table) {
+nb::list names_of(const HostVector<Field>& fields) {
   nb::list names;
-  for (const std::string& name : table.column_names()) names.append(decode(name));
+  for (const Field& field : fields) names.append(decode(field.name));
   return names;
+}
+
+Table as_table(TableData data) { return Table(std::make_shared<TableData>(std::move(data))); }
+
+template <auto kPartOf>
+std::optional<Table> column_part(const Table& column) {
+  std::optional<TableData> part = kPartOf(column.data());
+  return part ? std::optional(as_table(*std::move(part))) : std::nullopt;
 }
 
 }  // namespace
@@ -84,18 +90,32 @@ nb::capsule schema_capsule(ArrowHandle<ArrowSchema> schema) {
 }
 
 void bind_table(nb::module_& module) {
+  using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
   nb::class_<Table>(module, "Table")
       .def_prop_ro("num_rows", &Table::num_rows)
       .def_prop_ro("num_columns", &Table::num_columns)
       .def_prop_ro("device", &Table::device)
-      .def("column_names", column_names)
+      .def("column_names", [](const Table& table) { return names_of(table.data().schema->fields); })
       .def("column", &Table::column)
-      .def("to_cpu", &Table::to_cpu, nb::call_guard<nb::gil_scoped_release>())
+      .def("to_cpu", &Table::to_cpu, WithoutGil())
       .def("schema_capsule", export_type)
-      .def("device_capsules", device_capsules)
-      .def("host_capsules", host_capsules)
-      .def("describe_column", describe_column)
-      .def("values", values_of);
+      .def("array_capsules", array_capsules)
+      .def("stream_capsule", table_stream)
+      // The rest are of the first column.
+      .def_prop_ro("format", column_format)
+      .def_prop_ro("null_count",
+                   [](const Table& table) { return table.data().columns.at(0).null_count; })
+      .def("metadata", column_metadata)
+      .def("field_names", [](const Table& table) { return names_of(first_field(table).children); })
+      .def(
+          "field",
+          [](const Table& table, size_t index) { return as_table(field_of(table.data(), index)); },
+          WithoutGil())
+      .def("values", column_part<values_of>)
+      .def("offsets", column_part<offsets_of>, WithoutGil())
+      .def("validity", column_part<validity_of>, WithoutGil())
+      .def("indices", column_part<indices_of>)
+      .def("dictionary", column_part<dictionary_of>);
 }
 
 }  // namespace parquetry::python

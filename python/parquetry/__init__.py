@@ -12,6 +12,7 @@ from parquetry._errors import (
 )
 from parquetry._metadata import ChunkMetadata, ColumnMetadata, Metadata, RowGroupMetadata, metadata
 from parquetry._read import read, release_unused_memory, scan
+from parquetry._scan import Scan
 from parquetry._table import Column, Table
 
 __version__: str = _core.version
@@ -27,6 +28,7 @@ __all__ = [
     "Metadata",
     "ParquetError",
     "RowGroupMetadata",
+    "Scan",
     "SourceError",
     "Table",
     "UnsupportedError",

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import inspect
 import operator
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from parquetry import _core
+from parquetry._allocator import Allocator, use_allocator
 from parquetry._filter import Filters, parse_filters
 from parquetry._mask import pack_mask
+from parquetry._scan import Scan
 from parquetry._source import open_sources, stream_handle
 from parquetry._table import Table
 
 if TYPE_CHECKING:
-    from collections.abc import Generator, Iterable
+    from collections.abc import Callable, Iterable
 
     from parquetry._source import Sources
 
@@ -34,6 +36,7 @@ def read(
     int96_unit: Literal["s", "ms", "us", "ns"] | None = None,
     device: str = "auto",
     stream: object = None,
+    allocator: Allocator | None = None,
     level_prepass: int | None = None,
     _profile: _core.ReadProfile | None = None,
 ) -> Table:
@@ -59,13 +62,17 @@ def read(
         device: "cpu", "cuda", "cuda:1", or "auto", which takes a GPU where one works.
         stream: The CUDA stream to work on: a PyTorch or CuPy stream, or a `cudaStream_t` as an
             integer. Default: CUDA's default stream.
+        allocator: "torch" or "cupy", to take GPU memory from that library and not from parquetry's
+            pool. Or a function of (size, stream) that gives an address on the device and the
+            object that owns the memory, or raises MemoryError.
         level_prepass: A diagnostic: the mask of page families that take the level pre-pass.
 
     Raises:
         ParquetError: One of its kinds, naming the cause and the place.
         ValueError: An argument makes no sense, or names a column or row group that isn't there.
     """
-    return Table(_core.read(*_request(**locals())))
+    request = _request(**locals())
+    return Table(_core.read(request.source, request.options))
 
 
 def scan(
@@ -76,7 +83,7 @@ def scan(
     batch_bytes: int | None = None,
     memory_limit: int | None = None,
     **options: Any,
-) -> Generator[Table, None, None]:
+) -> Scan:
     """Read in batches of one schema. The next is made while the caller works on this one.
 
     No batch is empty, except the only one of a scan that has no rows.
@@ -95,19 +102,23 @@ def scan(
     """
     inspect.signature(read).bind(source, columns, **options)
     limits = {"batch_rows": batch_rows, "batch_bytes": batch_bytes, "memory_limit": memory_limit}
-    checked = [None if limit is None else _int64(name, limit) for name, limit in limits.items()]
-    return _batches(_core.scan(*_request(source, columns=columns, **options), *checked))
+    rows, size, memory = [
+        None if limit is None else _int64(name, limit) for name, limit in limits.items()
+    ]
+    request = _request(source, columns=columns, **options)
+    if memory is None and request.free_bytes is not None:
+        memory = max(request.free_bytes() // 2, 1)
+    return Scan(_core.scan(request.source, request.options, rows, size, memory))
 
 
-def _batches(running: _core.Scan) -> Generator[Table, None, None]:
-    try:
-        # No variable here holds a batch, so one that the caller drops is freed at once.
-        yield from map(Table, iter(running.next, None))
-    finally:
-        running.close()
+class _Request(NamedTuple):
+    source: _core.Source
+    options: _core.ReadOptions
+    # With a library's allocator, what that has cached counts as free.
+    free_bytes: Callable[[], int] | None
 
 
-def _request(source: Sources, **given: Any) -> tuple[_core.Source, _core.ReadOptions]:
+def _request(source: Sources, allocator: Allocator | None = None, **given: Any) -> _Request:
     """Convert the arguments that read and scan share. None leaves an option at its default."""
     options = _core.ReadOptions()
     handle = stream_handle(given.pop("stream", None))
@@ -115,7 +126,8 @@ def _request(source: Sources, **given: Any) -> tuple[_core.Source, _core.ReadOpt
     for name, value in given.items():
         if value is not None:
             _set_option(options, name, value)
-    return open_sources(source, handle), options
+    opened = open_sources(source, handle)
+    return _Request(opened, options, use_allocator(allocator, opened, options))
 
 
 def _set_option(options: _core.ReadOptions, name: str, value: Any) -> None:

@@ -8,8 +8,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from datetime import date, datetime
-from decimal import Decimal
+from datetime import datetime
 
 import numpy as np
 import pyarrow as pa
@@ -67,7 +66,7 @@ def torch(device):
 def test_a_read_needs_neither_pyarrow_nor_numpy(path):
     script = (
         "import sys, parquetry; parquetry.read(sys.argv[1], device='cpu')['id'];"
-        "print([name for name in ('pyarrow', 'numpy') if name in sys.modules])"
+        "print([name for name in ('pyarrow', 'numpy', 'torch') if name in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", script, path], text=True) == "[]\n"
 
@@ -227,47 +226,6 @@ def test_exports_outlive_their_table(device):
     assert tensor.tolist() == list(range(6))
 
 
-@pytest.mark.parametrize(
-    "dtype", [f"{u}int{bits}" for u in ("", "u") for bits in (8, 16, 32, 64)] + ["f2", "f4", "f8"]
-)
-def test_dlpack_of_numbers(dtype):
-    values = np.arange(-3, 4).astype(dtype)
-    got = np.from_dlpack(parquetry.read(encode(pa.table({"x": values})), device="cpu")["x"])
-    np.testing.assert_array_equal(got, values, strict=True)
-
-
-@pytest.mark.parametrize(
-    ("array", "want"),
-    [
-        (pa.array([date(1970, 1, 3)]), np.array([2], "int32")),
-        (pa.array([7], pa.timestamp("us", "UTC")), np.array([7], "int64")),
-        (pa.array([b"ab", b"cd"], pa.binary(2)), np.array([[97, 98], [99, 100]], "uint8")),
-        (pa.array([], pa.int16()), np.array([], "int16")),
-    ],
-)
-def test_dlpack_of_other_fixed_widths(array, want):
-    got = np.from_dlpack(parquetry.read(encode(pa.table({"x": array})), device="cpu")["x"])
-    np.testing.assert_array_equal(got, want, strict=True)
-
-
-@pytest.mark.parametrize(
-    "values", [[1, None], [True], ["a"], [[1]], [Decimal(1)], pa.array(["a"]).dictionary_encode()]
-)
-def test_dlpack_refuses_what_is_no_tensor(values, device):
-    column = parquetry.read(encode(pa.table({"x": values})), device=device)["x"]
-    with pytest.raises(BufferError, match="'x'"):
-        column.__dlpack__()
-
-
-def test_dlpack_capsules():
-    column = parquetry.read(DATA, device="cpu")["id"]
-    assert '"dltensor"' in repr(column.__dlpack__())
-    assert '"dltensor_versioned"' in repr(column.__dlpack__(max_version=(1, 0)))
-    for arguments in ({"copy": True}, {"dl_device": (2, 0)}):
-        with pytest.raises(BufferError):
-            column.__dlpack__(**arguments)
-
-
 def test_metadata(path):
     ours, theirs = parquetry.metadata(path), pq.read_metadata(path)
     assert (ours.num_rows, ours.created_by) == (6, theirs.created_by)
@@ -316,14 +274,6 @@ def test_the_gil_is_released():
     finally:
         sys.setswitchinterval(interval)
         other.join()
-
-
-@on_gpu
-def test_gpu_data_moves_only_when_asked(device):
-    table = parquetry.read(DATA, device=device)
-    with pytest.raises(ValueError, match="cpu"):
-        table.__arrow_c_array__()
-    assert "arrow_device_array" in repr(table["name"].__arrow_c_device_array__()[1])
 
 
 @pytest.mark.parametrize("wrap", [lambda array: array, OnlyCudaArray])

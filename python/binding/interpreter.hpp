@@ -1,0 +1,49 @@
+// Using Python from threads that aren't Python's, up to and beyond the interpreter's exit.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <memory>
+#include <optional>
+
+namespace parquetry::python {
+
+namespace nb = nanobind;
+
+/// Holds the GIL, on any thread. The interpreter's exit waits for it. Once that exit has begun it
+/// is false, and holds nothing.
+class InPython {
+ public:
+  InPython();
+  InPython(const InPython&) = delete;
+  InPython& operator=(const InPython&) = delete;
+  ~InPython();
+
+  explicit operator bool() const { return gil_.has_value(); }
+
+ private:
+  std::optional<nb::gil_scoped_acquire> gil_;
+};
+
+/// Lets go of the GIL if this thread holds it. Whoever waits for a scan needs one, as the scan's
+/// threads may be waiting for the GIL.
+class OutOfPython {
+ public:
+  OutOfPython();
+
+ private:
+  std::optional<nb::gil_scoped_release> released_;
+};
+
+/// Keeps an object alive, and may be dropped on any thread at any time. That never waits for the
+/// GIL: without it, the object is left to the main thread or to the next release_dropped().
+using Kept = std::shared_ptr<const void>;
+Kept keep(nb::object object);
+
+/// Needs the GIL.
+void release_dropped() noexcept;
+
+/// Once, at import.
+void watch_interpreter();
+
+}  // namespace parquetry::python

@@ -1,0 +1,155 @@
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+
+#include <mutex>
+
+#include "allocator.hpp"
+#include "capsules.hpp"
+#include "interpreter.hpp"
+#include "parquetry/parquetry.hpp"
+#include "table/export.hpp"
+
+namespace parquetry::python {
+namespace {
+
+/// A scan's arguments, from which any thread can begin a pass over all its rows.
+class Request {
+ public:
+  Request(const HeldSource& held, const ReadOptions& options, ScanOptions limits)
+      : arguments_(keep(nb::make_tuple(nb::find(held), nb::find(options)))),
+        held_(held),
+        options_(options),
+        limits_(limits),
+        first_(without_gil([&] { return start(options); })),
+        form_(first_->form()) {}
+  Request(const Request&) = delete;
+  Request& operator=(const Request&) = delete;
+  ~Request() {
+    const OutOfPython waiting;
+    first_.reset();
+  }
+
+  [[nodiscard]] const TableData& form() const { return form_; }
+  [[nodiscard]] const ReadOptions& options() const { return options_; }
+
+  Scan begin_pass() {
+    {
+      const std::lock_guard lock(mutex_);
+      if (first_) return *std::exchange(first_, std::nullopt);
+    }
+    ReadOptions options = options_;
+    options.device = form_.device.name();
+    Scan again = start(options);
+    if (again.form().schema->fields != form_.schema->fields) {
+      throw SourceError("the files' schema has changed since the scan began");
+    }
+    return again;
+  }
+
+ private:
+  [[nodiscard]] Scan start(const ReadOptions& options) const {
+    return held_.list ? scan(*held_.list, options, limits_) : scan(held_.source, options, limits_);
+  }
+
+  Kept arguments_;
+  const HeldSource& held_;
+  const ReadOptions& options_;
+  ScanOptions limits_;
+  std::mutex mutex_;
+  /// Begun at once, for whoever first wants a batch.
+  std::optional<Scan> first_;
+  TableData form_;
+};
+
+/// All of a scan's batches. It works with or without the GIL, and costs nothing until it is asked
+/// for one: consumers open streams just to see the schema.
+class Pass final : public ArraySource {
+ public:
+  explicit Pass(std::shared_ptr<Request> request) : request_(std::move(request)) {}
+  Pass(const Pass&) = delete;
+  Pass& operator=(const Pass&) = delete;
+  ~Pass() override {
+    const OutOfPython waiting;
+    scan_.reset();
+  }
+
+  std::optional<Table> next() {
+    const OutOfPython waiting;
+    if (!scan_) scan_ = request_->begin_pass();
+    std::optional<Table> batch = scan_->next();
+    if (batch) note_handed_over(request_->options(), *batch);
+    return batch;
+  }
+
+  void export_schema(ArrowSchema* out) override {
+    parquetry::export_schema(*request_->form().schema, out);
+  }
+
+  void export_next(ArrowDeviceArray* out) override {
+    if (const std::optional<Table> batch = next()) export_array(batch->data(), out);
+  }
+
+ private:
+  std::shared_ptr<Request> request_;
+  std::optional<Scan> scan_;
+};
+
+/// Its own pass is for iterating. Streams have theirs, which outlast close().
+class OpenScan {
+ public:
+  explicit OpenScan(std::shared_ptr<Request> request)
+      : form_(request->form()), request_(request), pass_(std::make_shared<Pass>(request)) {}
+
+  [[nodiscard]] std::string device() const { return form_.device.name(); }
+
+  std::optional<Table> next() {
+    const std::shared_ptr<Pass> pass = pass_;
+    std::optional<Table> batch = pass != nullptr ? pass->next() : std::nullopt;
+    release_dropped();
+    return batch;
+  }
+
+  void close() {
+    pass_.reset();
+    request_.reset();
+    release_dropped();
+  }
+
+  [[nodiscard]] nb::capsule schema() const {
+    ArrowHandle<ArrowSchema> schema;
+    export_schema(*form_.schema, schema.get());
+    return schema_capsule(std::move(schema));
+  }
+
+  [[nodiscard]] nb::capsule stream(bool device_stream) const {
+    if (request_ == nullptr) throw nb::value_error("this scan is closed: start another");
+    return stream_capsule(std::make_unique<Pass>(request_), form_.device, device_stream);
+  }
+
+ private:
+  TableData form_;
+  std::shared_ptr<Request> request_;
+  std::shared_ptr<Pass> pass_;
+};
+
+OpenScan start_scan(const HeldSource& held, const ReadOptions& options,
+                    std::optional<int64_t> batch_rows, std::optional<int64_t> batch_bytes,
+                    std::optional<int64_t> memory_limit) {
+  const ScanOptions limits{batch_rows, batch_bytes, memory_limit};
+  return OpenScan(std::make_shared<Request>(held, options, limits));
+}
+
+}  // namespace
+
+void bind_scan(nb::module_& module) {
+  nb::class_<OpenScan>(module, "Scan")
+      .def_prop_ro("device", &OpenScan::device)
+      .def("next", &OpenScan::next)
+      .def("close", &OpenScan::close)
+      .def("schema_capsule", &OpenScan::schema)
+      .def("stream_capsule", &OpenScan::stream);
+  module.def("scan", start_scan, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(),
+             nb::arg().none());
+}
+
+}  // namespace parquetry::python

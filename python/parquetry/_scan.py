@@ -1,0 +1,82 @@
+"""A scan in progress."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from parquetry._arrow import ArrowStream
+from parquetry._table import Table
+
+if TYPE_CHECKING:
+    from collections.abc import Generator
+
+    import pyarrow as pa
+    from typing_extensions import Self
+
+    from parquetry import _core
+
+
+class Scan(ArrowStream):
+    """An iterator of tables with one schema, as `parquetry.scan` gives it.
+
+    Until it is iterated or closed, other libraries can take it by the Arrow PyCapsule interface, as
+    often as they like. Each of their streams has all the rows, and reads the source anew.
+    """
+
+    _way_to_host = 'scan with device="cpu", or copy each batch to the host with .to("cpu")'
+
+    def __init__(self, native: _core.Scan) -> None:
+        self._native = native
+        self._batches = _batches(native)
+        self._iterated = False
+
+    @property
+    def device(self) -> str:
+        """Where the batches lie: "cpu" or "cuda:N"."""
+        return self._native.device
+
+    @property
+    def schema(self) -> pa.Schema:
+        """The type of every batch. This imports pyarrow."""
+        import pyarrow as pa
+
+        return pa.schema(self)
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Table:
+        self._iterated = True
+        return next(self._batches)
+
+    def close(self) -> None:
+        """Stop, and give back what the scan holds. Its batches and its streams stay usable."""
+        self._batches.close()
+        self._native.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def __arrow_c_schema__(self) -> object:
+        """The type of every batch, a struct."""
+        return self._native.schema_capsule()
+
+    def _stream_capsule(self, device_stream: bool) -> object:
+        if self._iterated:
+            raise ValueError("this scan has been iterated: start another to hand over all its rows")
+        return self._native.stream_capsule(device_stream)
+
+    def __repr__(self) -> str:
+        return f"<parquetry.Scan on {self.device}>"
+
+
+def _batches(native: _core.Scan) -> Generator[Table, None, None]:
+    """A generator, as that refuses a second thread while it runs."""
+    try:
+        # No variable here holds a batch, so one that the caller drops is freed at once.
+        yield from map(Table, iter(native.next, None))
+    finally:
+        native.close()
