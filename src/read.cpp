@@ -12,7 +12,7 @@ namespace {
 /// Whether the options ask for no more than a range of rows, as a file has them.
 bool is_plain(const ReadOptions& options) {
   return options.filters.empty() && !options.row_mask && !options.file_column &&
-         !options.position_column && options.read_dictionary.empty();
+         !options.position_column && options.read_dictionary.empty() && options.read_binary.empty();
 }
 
 std::vector<WaveGroup> list_groups(const Input& input, const Footer& footer, const Plan& plan) {

@@ -39,6 +39,7 @@ void bind_options(nb::module_& module) {
       .def_rw("file_column", &ReadOptions::file_column)
       .def_rw("position_column", &ReadOptions::position_column)
       .def_rw("read_dictionary", &ReadOptions::read_dictionary)
+      .def_rw("read_binary", &ReadOptions::read_binary)
       .def_rw("match_by_id", &ReadOptions::match_by_id)
       .def_rw("device", &ReadOptions::device)
       .def_rw("level_prepass", &ReadOptions::level_prepass)

@@ -102,6 +102,7 @@ class ReadOptions:
     file_column: str | None
     position_column: str | None
     read_dictionary: list[str]
+    read_binary: list[str]
     match_by_id: bool
     device: str
     level_prepass: int | None

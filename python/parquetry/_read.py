@@ -32,6 +32,7 @@ def read(
     file_column: str | None = None,
     position_column: str | None = None,
     read_dictionary: Iterable[str] | None = None,
+    read_binary: Iterable[str] | None = None,
     match_by_id: bool = False,
     int96_unit: Literal["s", "ms", "us", "ns"] | None = None,
     device: str = "auto",
@@ -57,6 +58,7 @@ def read(
         file_column: The name of a column to add, with each row's file.
         position_column: The name of a column to add, with each row's position in its file.
         read_dictionary: String and binary columns to give as indices and a dictionary.
+        read_binary: Columns whose strings are given as binary, and so need not be UTF-8.
         match_by_id: Match many files' columns by field ID, and not by name.
         int96_unit: The unit of INT96 timestamps. Default: "us" in Spark's files, else "ns".
         device: "cpu", "cuda", "cuda:1", or "auto", which takes a GPU where one works.
@@ -131,7 +133,7 @@ def _request(source: Sources, allocator: Allocator | None = None, **given: Any) 
 
 
 def _set_option(options: _core.ReadOptions, name: str, value: Any) -> None:
-    if name in {"columns", "read_dictionary"}:
+    if name in {"columns", "read_dictionary", "read_binary"}:
         setattr(options, name, _names(name, value))
     elif name in {"skip_rows", "num_rows", "level_prepass"}:
         setattr(options, name, _int64(name, value))

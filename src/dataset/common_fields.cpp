@@ -26,18 +26,12 @@ struct Parent {
   const std::string* file;
 };
 
-bool is_extension(const KeyValues::value_type& pair) {
-  return pair.first == kExtensionName || pair.first == kExtensionMetadata;
-}
-
 KeyValues extension_of(const Field& field) {
   KeyValues pairs;
   std::ranges::copy_if(field.metadata, std::back_inserter(pairs), is_extension);
   std::ranges::sort(pairs);
   return pairs;
 }
-
-bool is_text(const Field& field) { return field.format == "u" || field.format == "U"; }
 
 void set_strings(Field& field, bool text, bool large) {
   field.large = large;

@@ -122,6 +122,7 @@ bool is_stored(const Partition& partition, std::span<const FileForm> forms) {
 Dataset::Dataset(Listing listing, const ReadOptions& options, const Filter& filter)
     : options_{.int96_unit = options.int96_unit,
                .read_dictionary = options.read_dictionary,
+               .read_binary = options.read_binary,
                .match_by_id = options.match_by_id,
                .stream = options.stream} {
   for (;;) {
@@ -137,7 +138,9 @@ Dataset::Dataset(Listing listing, const ReadOptions& options, const Filter& filt
 
 Dataset::Dataset(const Source& source, std::unique_ptr<Input> input, const ReadOptions& options)
     : listing_(std::make_shared<const Listing>(Listing{{source}})),
-      options_{.int96_unit = options.int96_unit, .read_dictionary = options.read_dictionary} {
+      options_{.int96_unit = options.int96_unit,
+               .read_dictionary = options.read_dictionary,
+               .read_binary = options.read_binary} {
   Footer footer = naming_file(*input, [&] { return read_footer(*input); });
   files_.push_back({.input = std::move(input), .footer = std::move(footer)});
 }

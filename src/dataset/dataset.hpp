@@ -30,7 +30,8 @@ struct DatasetFile {
 class Dataset {
  public:
   /// Reads, on many threads, the footers of the files whose partitions may match `filter`. Of the
-  /// options it uses stream, int96_unit, read_dictionary and match_by_id. Errors name their file.
+  /// options it uses stream, int96_unit, read_dictionary, read_binary and match_by_id. Errors name
+  /// their file.
   Dataset(Listing listing, const ReadOptions& options, const Filter& filter = {});
   /// One open file, without partitions.
   Dataset(const Source& source, std::unique_ptr<Input> input, const ReadOptions& options);

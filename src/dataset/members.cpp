@@ -17,12 +17,20 @@ namespace parquetry {
 namespace {
 
 /// As in pyarrow, only strings and binary values without an extension type become a dictionary.
-void keep_dictionary(Field& leaf) {
+bool keep_dictionary(Field& leaf) {
   const auto is_name = [](const auto& pair) { return pair.first == kExtensionName; };
-  if (leaf.layout != Layout::kString || std::ranges::any_of(leaf.metadata, is_name)) return;
+  if (leaf.layout != Layout::kString || std::ranges::any_of(leaf.metadata, is_name)) return false;
   leaf.index_format = 'i';
   leaf.large = false;
-  leaf.format = leaf.format == "u" || leaf.format == "U" ? 'u' : 'z';
+  leaf.format = is_text(leaf) ? 'u' : 'z';
+  return true;
+}
+
+bool make_binary(Field& leaf) {
+  if (!is_text(leaf)) return false;
+  leaf.format = leaf.large ? 'Z' : 'z';
+  std::erase_if(leaf.metadata, is_extension);
+  return true;
 }
 
 }  // namespace
@@ -94,15 +102,21 @@ void Members::merge_into(SchemaTree& tree, std::vector<uint32_t>& owners, uint32
 }
 
 void Members::choose(const std::optional<std::vector<std::string>>& columns,
-                     std::span<const std::string> dictionaries) {
+                     std::span<const std::string> dictionaries,
+                     std::span<const std::string> binaries) {
   SchemaTree tree;
   std::vector<uint32_t> owners;
   merge_into(tree, owners, 0, 0, 0);
-  const std::vector<uint32_t> named = rank_named(tree, dictionaries);
+  const std::vector<uint32_t> as_dictionary = rank_named(tree, dictionaries);
+  std::vector<uint32_t> as_binary = rank_named(tree, binaries);
+  pass_ranks_down(tree, as_binary);
   const auto ranks = columns ? rank_nodes(tree, *columns) : std::vector<uint32_t>(owners.size());
   for (size_t node = owners.size(); node-- != 0;) {
-    members_[owners[node]].place = ranks[node];
-    members_[owners[node]].dictionary |= named[node] != kUnwanted && tree.nodes[node].physical;
+    Member& member = members_[owners[node]];
+    member.place = ranks[node];
+    if (!tree.nodes[node].physical) continue;
+    member.dictionary |= as_dictionary[node] != kUnwanted;
+    member.binary |= as_binary[node] != kUnwanted;
   }
   std::vector<uint32_t> order(members_.size());
   std::iota(order.begin(), order.end(), 0);
@@ -136,22 +150,33 @@ void Members::label(uint32_t form, Schema& schema) const {
   label_members(forms_[form], 0, schema.fields);
 }
 
-void Members::label_members(const Form& form, uint32_t parent, std::span<Field> fields) const {
+bool Members::label_members(const Form& form, uint32_t parent, std::span<Field> fields) const {
+  bool changed = false;
   for (Field& field : fields) {
     const Field* leaf = &field;
     while (!leaf->children.empty()) leaf = leaf->children.data();
     uint32_t member = form.members[form.tree->columns[leaf->column]];
     while (member != 0 && members_[member].parent != parent) member = members_[member].parent;
     field.name = members_[member].name;
-    label_field(form, member, field);
+    changed |= label_field(form, member, field);
   }
+  return changed;
 }
 
-void Members::label_field(const Form& form, uint32_t member, Field& field) const {
+bool Members::label_field(const Form& form, uint32_t member, Field& field) const {
   field.member = place(member);
-  if (field.layout == Layout::kStruct) return label_members(form, member, field.children);
-  if (!field.children.empty()) return label_field(form, member, field.children[0]);
-  if (members_[member].dictionary) keep_dictionary(field);
+  bool changed = false;
+  if (field.layout == Layout::kStruct) {
+    changed = label_members(form, member, field.children);
+  } else if (!field.children.empty()) {
+    changed = label_field(form, member, field.children[0]);
+  } else {
+    if (members_[member].binary) changed = make_binary(field);
+    if (members_[member].dictionary) changed |= keep_dictionary(field);
+  }
+  // An extension type fixes its storage's.
+  if (changed) std::erase_if(field.metadata, is_extension);
+  return changed;
 }
 
 }  // namespace parquetry

@@ -21,17 +21,17 @@ class Members {
   /// Adds a top-level column that no file stores, and gives its member.
   uint32_t add_partition(std::string_view name);
 
-  /// Once all are added: gives each wanted member a place, and marks the dictionaries. Throws
-  /// std::invalid_argument for an unknown name.
+  /// Once all are added: gives each wanted member a place, and marks the dictionaries and the
+  /// binary columns. Throws std::invalid_argument for an unknown name.
   void choose(const std::optional<std::vector<std::string>>& columns,
-              std::span<const std::string> dictionaries);
+              std::span<const std::string> dictionaries, std::span<const std::string> binaries);
 
   /// Siblings come in the order of their places. kUnwanted if it is left out.
   [[nodiscard]] uint32_t place(uint32_t member) const { return members_[member].place; }
   /// For to_arrow_schema().
   [[nodiscard]] std::vector<uint32_t> ranks(uint32_t form) const;
   /// Gives the fields that those ranks made their common names, their places as Field::member, and
-  /// the wanted dictionaries.
+  /// the wanted types.
   void label(uint32_t form, Schema& schema) const;
 
  private:
@@ -44,6 +44,7 @@ class Members {
     uint32_t node = 0;
     uint32_t place = 0;
     bool dictionary = false;
+    bool binary = false;
   };
 
   struct Form {
@@ -59,8 +60,9 @@ class Members {
   uint32_t add_member(const Member& member);
   void merge_into(SchemaTree& tree, std::vector<uint32_t>& owners, uint32_t member, uint32_t parent,
                   uint32_t depth) const;
-  void label_field(const Form& form, uint32_t member, Field& field) const;
-  void label_members(const Form& form, uint32_t parent, std::span<Field> fields) const;
+  // These tell whether they changed a type.
+  bool label_field(const Form& form, uint32_t member, Field& field) const;
+  bool label_members(const Form& form, uint32_t parent, std::span<Field> fields) const;
 
   bool by_id_;
   /// The first is the table.

@@ -20,8 +20,7 @@ namespace {
 Partition file_names(const Listing& listing, const std::string& column) {
   std::vector<std::optional<std::string>> names;
   for (size_t file = 0; file < listing.files.size(); ++file) {
-    const std::string name = file_name(listing, file);
-    names.emplace_back(is_utf8(name) ? name : printable(name));
+    names.emplace_back(as_utf8(file_name(listing, file)));
   }
   Partition partition = partition_of_texts(column, names);
   partition.field.nullable = false;
@@ -86,7 +85,7 @@ Projection::Projection(std::shared_ptr<const Listing> listing, std::span<const F
   for (const Partition& key : listing_->partitions) {
     keys.push_back(members.add_partition(key.field.name));
   }
-  members.choose(wanted.names, options.read_dictionary);
+  members.choose(wanted.names, options.read_dictionary, options.read_binary);
   in_blocks(forms.size(), 4, [&](size_t begin, size_t end) {
     for (auto form = static_cast<uint32_t>(begin); form < end; ++form) {
       stored_[form] = naming_file(*forms[form].input, [&] {

@@ -74,6 +74,8 @@ const char* describe(Fault fault) {
       return "a decimal doesn't fit the column's precision";
     case Fault::kInt96Range:
       return "an INT96 timestamp is out of range for its unit; choose a coarser int96_unit";
+    case Fault::kNotUtf8:
+      return "a string is not valid UTF-8; name the column in read_binary to get its bytes";
   }
   return "no fault";
 }

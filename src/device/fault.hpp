@@ -42,6 +42,7 @@ enum class Fault : uint8_t {
   kValueLength,
   kDecimalRange,
   kInt96Range,
+  kNotUtf8,
 };
 
 /// The cause, for an error message.

@@ -12,4 +12,9 @@ std::string printable(std::string_view text);
 
 bool is_utf8(std::string_view text);
 
+/// The text itself if it is UTF-8, and else its printable form.
+inline std::string as_utf8(std::string_view text) {
+  return is_utf8(text) ? std::string(text) : printable(text);
+}
+
 }  // namespace parquetry

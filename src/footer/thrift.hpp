@@ -186,11 +186,6 @@ class ThriftReader {
   PQ_INLINE static bool is_varint(Wire type) { return type >= Wire::kI16 && type <= Wire::kI64; }
 
   template <class T>
-  PQ_INLINE static std::make_signed_t<T> unzigzag(T value) {
-    return static_cast<std::make_signed_t<T>>(value >> 1 ^ (T{0} - (value & 1)));
-  }
-
-  template <class T>
   PQ_INLINE T varint() {
     constexpr uint32_t kBits = sizeof(T) * 8;
     uint32_t group = byte();

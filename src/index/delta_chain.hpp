@@ -17,8 +17,6 @@ PQ_INLINE Miniblock load_miniblock(const PageStream& stream, uint32_t index) {
   return {uint64_t{words.word[1]} << 32 | words.word[0], words.word[2], words.word[3]};
 }
 
-PQ_INLINE uint64_t unzigzag(uint64_t value) { return value >> 1 ^ (0 - (value & 1)); }
-
 /// Reads the stream's header. After a bad one the stream has no values.
 PQ_INLINE PageStream open_deltas(const uint8_t* bytes, uint32_t size) {
   PageStream stream{bytes};
@@ -149,7 +147,7 @@ class DeltaFormat : public StreamFormat {
         hop.fault = width > 64 ? Fault::kDeltaWidth : Fault::kDeltaMiniblockSize;
         break;
       }
-      found(hop.items++, {unzigzag(least), hop.next, width});
+      found(hop.items++, {static_cast<uint64_t>(unzigzag(least)), hop.next, width});
       uint32_t values = lesser(miniblock_size_, deltas - hop.weight);
       const uint32_t left = size_ - hop.next;
       // A last miniblock may lack its padding.

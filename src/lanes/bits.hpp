@@ -1,6 +1,8 @@
 // Operations on words of bits.
 #pragma once
 
+#include <type_traits>
+
 #include "lanes/portable.hpp"
 
 namespace parquetry {
@@ -77,6 +79,11 @@ PQ_INLINE uint32_t deposit_bits(uint32_t packed, uint32_t places) {
     packed = (packed & below) | (packed & ~below) << 1;
   }
   return packed & places;
+}
+
+template <class T>
+PQ_INLINE std::make_signed_t<T> unzigzag(T value) {
+  return static_cast<std::make_signed_t<T>>(value >> 1 ^ (T{0} - (value & 1)));
 }
 
 }  // namespace parquetry

@@ -73,7 +73,7 @@ struct NzMap {
 PQ_INLINE NzMap map_slots(const Tile& tile, const LaneWords& valid, uint32_t slots,
                           MapBuffer& buffer) {
   NzMap map{buffer};
-  map.first_slot = tile.before(tile.in_dictionary() ? 0 : tile.leaf.slot_level);
+  map.first_slot = tile.before(tile.slot_level());
   map.first_value = tile.first_value();
   map.slots = slots;
   LaneWords before;

@@ -101,11 +101,15 @@ std::vector<uint32_t> rank_named(const SchemaTree& tree, std::span<const std::st
               *std::ranges::find_if(names, [&](auto& name) { return missing.contains(name); }));
 }
 
-std::vector<uint32_t> rank_nodes(const SchemaTree& tree, std::span<const std::string> names) {
-  std::vector<uint32_t> ranks = rank_named(tree, names);
+void pass_ranks_down(const SchemaTree& tree, std::span<uint32_t> ranks) {
   for (uint32_t node = 1; node < ranks.size(); ++node) {
     ranks[node] = lesser(ranks[node], ranks[tree.nodes[node].parent]);
   }
+}
+
+std::vector<uint32_t> rank_nodes(const SchemaTree& tree, std::span<const std::string> names) {
+  std::vector<uint32_t> ranks = rank_named(tree, names);
+  pass_ranks_down(tree, ranks);
   for (auto node = static_cast<uint32_t>(ranks.size() - 1); node != 0; --node) {
     const uint32_t parent = tree.nodes[node].parent;
     ranks[parent] = lesser(ranks[parent], ranks[node]);

@@ -17,4 +17,7 @@ std::vector<uint32_t> rank_nodes(const SchemaTree& tree, std::span<const std::st
 /// The same for only the nodes that the names stand for: none above or under them.
 std::vector<uint32_t> rank_named(const SchemaTree& tree, std::span<const std::string> names);
 
+/// Gives each node its group's rank, where that is less.
+void pass_ranks_down(const SchemaTree& tree, std::span<uint32_t> ranks);
+
 }  // namespace parquetry

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "decompress/copies/move_bytes.hpp"
+#include "lanes/move_bytes.hpp"
 
 namespace parquetry {
 

@@ -72,6 +72,8 @@ struct Field {
   bool operator==(const Field&) const = default;
 };
 
+inline bool is_text(const Field& field) { return field.format == "u" || field.format == "U"; }
+
 struct Schema {
   HostVector<Field> fields;
   KeyValues metadata;

@@ -37,4 +37,8 @@ inline int32_t decimal_digits(int32_t bits) {
 inline constexpr std::string_view kExtensionName = "ARROW:extension:name";
 inline constexpr std::string_view kExtensionMetadata = "ARROW:extension:metadata";
 
+inline bool is_extension(const KeyValues::value_type& pair) {
+  return pair.first == kExtensionName || pair.first == kExtensionMetadata;
+}
+
 }  // namespace parquetry

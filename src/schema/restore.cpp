@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "footer/printable.hpp"
 #include "schema/leaf_type.hpp"
 
 namespace parquetry {
@@ -28,7 +29,7 @@ bool restore_timestamp(Field& field, const Annotation& annotation, const Written
   if (!field.format.starts_with("ts")) return false;
   constexpr size_t kZoneStart = 4;
   const std::string zone = type.text(1);
-  if (zone.find('\0') != std::string::npos) refuse_written_schema();
+  if (zone.find('\0') != std::string::npos || !is_utf8(zone)) refuse_written_schema();
   if (annotation.kind == Logical::kTimestamp && annotation.utc && !zone.empty()) {
     field.format.replace(kZoneStart, std::string::npos, zone);
   }
@@ -135,9 +136,6 @@ void restore_metadata(Field& field, const WrittenField& written, bool same_type)
   if (metadata.empty()) return;
   const auto names = [](const KeyValues& pairs, std::string_view key) {
     return std::ranges::find(pairs, key, &KeyValues::value_type::first) != pairs.end();
-  };
-  const auto is_extension = [](const auto& pair) {
-    return pair.first == kExtensionName || pair.first == kExtensionMetadata;
   };
   if (!same_type) std::erase_if(metadata, is_extension);
   if (names(metadata, kExtensionName)) std::erase_if(field.metadata, is_extension);

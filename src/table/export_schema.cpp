@@ -1,6 +1,7 @@
 #include <string>
 #include <string_view>
 
+#include "footer/printable.hpp"
 #include "table/export.hpp"
 #include "table/exported_node.hpp"
 
@@ -67,7 +68,8 @@ void add_children(Node& node, const HostVector<Field>& fields, const HostVector<
 
 ArrowHandle<ArrowSchema> describe(const Field& field, const Array* array) {
   auto node = std::make_unique<Node>();
-  node->payload = {.name = field.name, .metadata = encode(field.metadata)};
+  // Arrow's names are UTF-8, and a file's need not be.
+  node->payload = {.name = as_utf8(field.name), .metadata = encode(field.metadata)};
   int64_t flags = field.nullable ? ARROW_FLAG_NULLABLE : 0;
   if (field.index_format != 0) {
     const bool chosen = array != nullptr && array->index_format != 0;

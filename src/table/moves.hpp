@@ -1,7 +1,7 @@
 // Copies stretches of many buffers, changing their values on the way, in one launch.
 #pragma once
 
-#include "decompress/copies/move_bytes.hpp"
+#include "lanes/move_bytes.hpp"
 #include "lanes/search.hpp"
 #include "levels/bitmap.hpp"
 #include "levels/offsets.hpp"

@@ -128,7 +128,7 @@ std::string type_name(const Field& field) {
     case Layout::kFixed:
       return fixed_type_name(field);
     case Layout::kString:
-      return field.format == "u" || field.format == "U" ? "string" : "binary";
+      return is_text(field) ? "string" : "binary";
     case Layout::kList:
       return field.format == "+m" ? "map" : "list";
     case Layout::kFixedList:

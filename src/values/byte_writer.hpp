@@ -7,7 +7,7 @@
 
 #include <type_traits>
 
-#include "lanes/loads.hpp"
+#include "lanes/move_bytes.hpp"
 #include "lanes/search.hpp"
 
 namespace parquetry {
@@ -26,32 +26,28 @@ struct Slice {
 
 using Slices = lanes::PerLane<Slice>;
 
+/// The bits that are set in any word that a lane wrote. They tell whether all was ASCII.
+using WrittenBits = uint32_t;
+inline constexpr uint32_t kTopBits = 0x80808080;
+
+/// For the host, where what was just written is in the cache.
+PQ_INLINE WrittenBits all_bits(const uint8_t* begin, const uint8_t* end) {
+  uint8_t bits = 0;
+  for (; begin != end; ++begin) bits |= *begin;
+  return bits;
+}
+
 /// All lanes copy one range.
-PQ_INLINE void copy_bytes(uint8_t* target, const uint8_t* source, uint32_t size) {
+PQ_INLINE WrittenBits copy_bytes(uint8_t* target, const uint8_t* source, uint32_t size) {
   if constexpr (!kGpuForms) {
     memcpy(target, source, size);
-    return;
+    return all_bits(target, target + size);
   }
-  constexpr uint32_t kBatch = 4;
-  const uint32_t head = lesser(size, (16 - misalignment(target, 16)) % 16);
-  const uint32_t blocks = (size - head) / 16;
-  const uint32_t tail = head + blocks * 16;
-  auto* aligned = in_device_memory(reinterpret_cast<Words<4>*>(target + head));
+  WrittenBits bits = 0;
   lanes::each([&](uint32_t lane) {
-    if (lane < head) target[lane] = load(source + lane);
-    if (tail + lane < size) target[tail + lane] = load(source + tail + lane);
-    for (uint32_t first = lane; first < blocks; first += kBatch * lanes::kCount) {
-      Words<4> batch[kBatch];
-      PQ_UNROLL
-      for (uint32_t i = 0; i < kBatch; ++i) {
-        load_words(source + head, lesser(first + i * lanes::kCount, blocks - 1) * 4, batch[i].word);
-      }
-      PQ_UNROLL
-      for (uint32_t i = 0; i < kBatch; ++i) {
-        if (first + i * lanes::kCount < blocks) aligned[first + i * lanes::kCount] = batch[i];
-      }
-    }
+    bits |= move_bytes<lanes::kCount, 4>(in_device_memory(target), source, size, lane);
   });
+  return bits;
 }
 
 /// Each lane lays a short slice into fast memory, from where whole lines go out. Longer slices are
@@ -91,12 +87,13 @@ class StagedWriter {
     }
   }
 
-  PQ_INLINE void finish() {
+  PQ_INLINE WrittenBits finish() {
     flush();
     lanes::each([&](uint32_t lane) {
-      if (lane >= foreign_ && lane < filled_) target_[lane] = bytes()[lane];
+      if (lane >= foreign_ && lane < filled_) write_byte(lane);
     });
     lanes::sync();
+    return bits_;
   }
 
  private:
@@ -199,19 +196,20 @@ class StagedWriter {
     }
   }
 
+  PQ_INLINE void write_byte(uint32_t place) { bits_ |= target_[place] = bytes()[place]; }
+
   /// Writes the whole blocks, and keeps the rest.
   PQ_INLINE void flush() {
     const uint32_t blocks = filled_ / 16;
     lanes::sync();
     if (blocks == 0) return;
     lanes::spread(blocks, [&](uint32_t block) {
-      if (block != 0 || foreign_ == 0)
-        in_device_memory(reinterpret_cast<Words<4>*>(target_))[block] = shared_.blocks[block];
+      if (block == 0 && foreign_ != 0) return;
+      const Words<4> words = shared_.blocks[block];
+      in_device_memory(reinterpret_cast<Words<4>*>(target_))[block] = words;
+      bits_ |= all_bits(words);
     });
-    if (foreign_ != 0) {
-      lanes::spread(16 - foreign_,
-                    [&](uint32_t i) { target_[foreign_ + i] = bytes()[foreign_ + i]; });
-    }
+    if (foreign_ != 0) lanes::spread(16 - foreign_, [&](uint32_t i) { write_byte(foreign_ + i); });
     lanes::sync();
     lanes::once([&] { shared_.blocks[0] = shared_.blocks[blocks]; });
     lanes::sync();
@@ -225,6 +223,7 @@ class StagedWriter {
   uint32_t foreign_;
   uint32_t filled_;
   uint8_t* target_;
+  WrittenBits bits_ = 0;
 };
 
 /// Copies each piece to its place, which suits a CPU.
@@ -233,7 +232,7 @@ class DirectWriter {
   struct Shared {};
 
   DirectWriter(uint8_t* target, uint32_t size, Shared& /*shared*/)
-      : target_(target), end_(target + size) {}
+      : begin_(target), target_(target), end_(target + size) {}
 
   template <class Source>
   void append(const Source& source, const Slices& slices, uint32_t size) {
@@ -241,7 +240,7 @@ class DirectWriter {
     target_ += size;
   }
 
-  void finish() {}
+  WrittenBits finish() { return all_bits(begin_, target_); }
 
  private:
   template <class Source>
@@ -270,6 +269,7 @@ class DirectWriter {
     last_ = slice;
   }
 
+  uint8_t* begin_;
   uint8_t* target_;
   uint8_t* end_;
   Slice last_{};

@@ -1,6 +1,7 @@
 #include "device/launch.hpp"
 #include "values/decoders.hpp"
 #include "values/schedules.hpp"
+#include "values/utf8.hpp"
 #include "values/value_passes.hpp"
 
 namespace parquetry {
@@ -45,6 +46,11 @@ void decode_values(WaveRun& run, const ListSums& extra_shares, uint64_t head_byt
 #define PQ_WRITE_SHARES(Decoder) write_shares<Decoder>(run, extra_shares.of(route, Decoder::kId));
     PQ_STRING_DECODERS(PQ_WRITE_SHARES)
   }
+}
+
+void check_text(const WaveRun& run, const ListSums& extra_shares) {
+  if (run.wave.text.bytes == nullptr) return;
+  launch(run.device, CheckUtf8{run.wave}, run.wave.tile_count + extra_shares.total());
 }
 
 }  // namespace parquetry

@@ -38,7 +38,8 @@ void measure_values(WaveRun& run) {
   const bool deltas = run.lists.any(Decoder::kDeltaLengths, Decoder::kDeltaPrefixes);
   const size_t count = tiles * (deltas ? 4 : 2) + 1;
   TextCounts& text = run.wave.text;
-  text.bytes = run.zeroed<uint64_t>(count);
+  text.bytes = run.zeroed<uint64_t>(count + divide_up<size_t>(tiles, 64));
+  text.beyond_ascii = text.bytes + count;
   text.extra_shares = text.bytes + tiles;
   if (deltas) {
     text.stored_bytes = text.bytes + 2 * tiles;

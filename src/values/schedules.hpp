@@ -4,6 +4,7 @@
 #include "levels/count_levels.hpp"
 #include "levels/write_levels.hpp"
 #include "values/place.hpp"
+#include "values/shares.hpp"
 
 namespace parquetry {
 
@@ -79,17 +80,21 @@ struct DecodePages {
   }
 };
 
+/// A decoder's fast memory takes the place of the planes, once the map is made.
+template <class DecoderShared>
+struct SharedOnRoute {
+  MapBuffer map;
+  union {
+    PlaneBuffer planes;
+    DecoderShared decoder;
+  };
+};
+
 /// For each work item of a string decoder from `first` on, on either route.
 template <class Decoder>
 struct MeasureStrings {
   static constexpr const char* kName = "values: measure strings";
-  struct Shared {
-    MapBuffer map;
-    union {
-      PlaneBuffer planes;
-      typename Decoder::MeasureShared decoder;
-    };
-  };
+  using Shared = SharedOnRoute<typename Decoder::MeasureShared>;
   static constexpr uint32_t kThreads = kThreadsFor<Shared>;
   static constexpr uint32_t kResidentThreads = 1024;
   Wave wave;
@@ -108,26 +113,17 @@ struct MeasureStrings {
 template <class Decoder>
 struct WriteShares {
   static constexpr const char* kName = "values: long strings";
-  struct Shared {
-    MapBuffer map;
-    union {
-      PlaneBuffer planes;
-      typename Decoder::Shared decoder;
-    };
-  };
+  using Shared = SharedOnRoute<typename Decoder::Shared>;
   static constexpr uint32_t kThreads = kThreadsFor<Shared>;
   static constexpr uint32_t kResidentThreads = 1024;
   Wave wave;
   uint64_t first;
 
   PQ_INLINE void operator()(uint32_t item, Shared& shared) const {
-    const uint64_t* sums = wave.text.extra_shares;
-    const uint64_t share = load(sums) + first + item;
-    const uint32_t work_item =
-        lanes::last_at_most(wave.tile_count, share, [&](uint32_t i) { return load(sums + i); });
-    const Tile tile = Tile::of_work(wave, work_item);
+    const Share share = extra_share(wave, first + item);
+    const Tile tile = Tile::of_work(wave, share.work_item);
     const NzMap map = map_on_route(tile, shared.planes, shared.map);
-    Decoder::decode(tile, map, shared.decoder, 1 + share - load(sums + work_item));
+    Decoder::decode(tile, map, shared.decoder, share.index);
   }
 };
 

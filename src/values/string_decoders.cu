@@ -1,6 +1,7 @@
 #include "device/launch.cuh"
 #include "values/decoders.hpp"
 #include "values/schedules.hpp"
+#include "values/utf8.hpp"
 
 namespace parquetry {
 
@@ -13,5 +14,6 @@ PQ_STRING_DECODERS(PQ_STAGES)
 
 PQ_GPU_STAGE(FillHeads);
 PQ_GPU_STAGE(JoinHeads);
+PQ_GPU_STAGE(CheckUtf8);
 
 }  // namespace parquetry

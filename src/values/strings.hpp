@@ -12,11 +12,9 @@
 
 #include "values/byte_writer.hpp"
 #include "values/convert.hpp"
+#include "values/shares.hpp"
 
 namespace parquetry {
-
-/// A tile's characters are written in shares of this size, so that long strings spread too.
-inline constexpr uint32_t kShareBytes = 64 << 10;
 
 struct StringRef {
   uint32_t handle;
@@ -122,6 +120,11 @@ struct StringDecoder {
     return lanes::joined_sum(bytes);
   }
 
+  static PQ_INLINE void note_bits(const Tile& tile, WrittenBits bits) {
+    if (!lanes::joined_any((bits & kTopBits) != 0) || !tile.leaf.is_text) return;
+    lanes::once([&] { tile.wave.text.note_beyond_ascii(tile.work_item()); });
+  }
+
   /// `Size` holds the tile's bytes.
   template <class Size>
   static PQ_INLINE void write(const Tile& tile, const NzMap& map, const Source& source,
@@ -136,7 +139,7 @@ struct StringDecoder {
     if (one_piece && size != 0) {
       source.pieces(source.at(0).handle, static_cast<uint32_t>(begin), size,
                     [&](uint32_t, const uint8_t* piece, uint32_t count) {
-                      copy_bytes(target, piece, count);
+                      note_bits(tile, copy_bytes(target, piece, count));
                     });
       if (share != 0) return;
     }
@@ -183,7 +186,7 @@ struct StringDecoder {
       });
       writer.append(source, slices, static_cast<uint32_t>(high - low));
     }
-    if (!one_piece) writer.finish();
+    if (!one_piece) note_bits(tile, writer.finish());
   }
 };
 

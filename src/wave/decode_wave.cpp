@@ -45,8 +45,9 @@ class WaveDecoder {
       run_.wave.page_counters = counters.data();
     }
     if (planes_ != 0) write_levels(run_);
-    decode_values(run_, ListSums(&totals[TotalsLayout::kExtraShares]),
-                  totals[TotalsLayout::kHeadBytes]);
+    const ListSums extra_shares(&totals[TotalsLayout::kExtraShares]);
+    decode_values(run_, extra_shares, totals[TotalsLayout::kHeadBytes]);
+    if (request_.leaves.any_text) check_text(run_, extra_shares);
     if (request_.leaves.any_shared_levels) check_shared_levels(run_);
     // The host has time for this while the device works.
     run_.scratch.clear();

@@ -19,9 +19,11 @@ void add_leaves(const Field& field, Nesting nesting, HostVector<Level>& path, Le
     uint8_t slot_level = field.definition;
     while (slot_level != 0 && !path[slot_level].repeated) --slot_level;
     table.leaves.push_back({field.leaf, field.layout, nesting, field.definition, lists, slot_level,
-                            field.index_format != 0, static_cast<uint32_t>(table.levels.size())});
+                            field.index_format != 0, is_text(field),
+                            static_cast<uint32_t>(table.levels.size())});
     table.levels.insert(table.levels.end(), path.begin(), path.end());
     table.any_levels |= field.definition != 0;
+    table.any_text |= is_text(field);
     table.any_lists |= lists != 0;
     table.any_shared_levels |= field.definition != 0 && path[1].shared;
     for (Level& level : path) level.shared = true;

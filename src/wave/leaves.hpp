@@ -16,6 +16,7 @@ struct Leaves {
 
   bool any_levels = false;
   bool any_lists = false;
+  bool any_text = false;
   bool any_shared_levels = false;
 };
 

@@ -25,6 +25,10 @@ struct Tile {
     return lesser(kTileEntries, page.entries - first_entry());
   }
   [[nodiscard]] PQ_INLINE bool in_dictionary() const { return page.route == Route::kDictionary; }
+  /// The level whose tally is the slots of its target.
+  [[nodiscard]] PQ_INLINE uint32_t slot_level() const {
+    return in_dictionary() ? 0 : leaf.slot_level;
+  }
 
   [[nodiscard]] PQ_INLINE const Level& level(uint32_t level) const {
     return wave.levels[leaf.first_level + level];
@@ -43,6 +47,11 @@ struct Tile {
   /// The selected entries of `level` in the leaf's earlier tiles.
   [[nodiscard]] PQ_INLINE uint64_t before(uint32_t level) const {
     return load(wave.tallies + tally_index(level)) - load(wave.tallies + tally_row(level));
+  }
+
+  [[nodiscard]] PQ_INLINE uint32_t selected(uint32_t level) const {
+    const uint64_t* own = wave.tallies + tally_index(level);
+    return static_cast<uint32_t>(load(own + 1) - load(own));
   }
 
   /// The index of its first stored value, in the page.

@@ -4,6 +4,7 @@
 #include "index/stream.hpp"
 #include "levels/offsets.hpp"
 #include "pages/stored_page.hpp"
+#include "parquetry/options.hpp"
 #include "schema/field.hpp"
 
 namespace parquetry {
@@ -45,6 +46,8 @@ struct Leaf {
   uint8_t slot_level = 0;
   /// Its result is indices and a dictionary.
   bool keeps_dictionary = false;
+  /// Its strings must be UTF-8.
+  bool is_text = false;
   /// Its levels, from 0, in the wave's table of them.
   uint32_t first_level = 0;
 };
@@ -81,7 +84,7 @@ inline constexpr uint32_t kDecoders = static_cast<uint32_t>(Decoder::kNone) + 1;
 enum class Route : uint8_t { kPrepass, kPerPage, kDictionary };
 
 /// The families of pages: a bit each in the level_prepass mask.
-inline constexpr uint32_t kFamilies = 9;
+inline constexpr uint32_t kFamilies = ReadProfile::kFamilies;
 
 enum class StreamRole : uint8_t { kValues, kDefinition, kRepetition };
 
@@ -146,6 +149,15 @@ struct TextCounts {
   uint64_t* head_bytes = nullptr;
   uint32_t* least_prefix = nullptr;
   uint8_t* heads = nullptr;
+  /// A bit for each work item: it wrote text that is not all ASCII.
+  uint64_t* beyond_ascii = nullptr;
+
+  PQ_INLINE void note_beyond_ascii(uint32_t item) const {
+    atomic_or(beyond_ascii + item / 64, uint64_t{1} << item % 64);
+  }
+  [[nodiscard]] PQ_INLINE bool is_beyond_ascii(uint32_t item) const {
+    return (load(beyond_ascii + item / 64) >> item % 64 & 1) != 0;
+  }
 };
 
 struct Wave {

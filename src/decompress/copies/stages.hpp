@@ -10,9 +10,9 @@
 //   void write_runs(const Tile&, const Cursor&, Runs&) const;  // by the whole team
 #pragma once
 
-#include "decompress/copies/move_bytes.hpp"
 #include "decompress/copies/tile.hpp"
 #include "decompress/decompress.hpp"
+#include "lanes/move_bytes.hpp"
 
 namespace parquetry::copies {
 

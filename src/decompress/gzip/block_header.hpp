@@ -1,8 +1,8 @@
 // Reads the codes of a DEFLATE block, with a team.
 #pragma once
 
-#include "decompress/copies/move_bytes.hpp"
 #include "decompress/gzip/prefix_code.hpp"
+#include "lanes/move_bytes.hpp"
 
 namespace parquetry::gzip {
 

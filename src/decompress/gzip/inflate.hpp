@@ -5,10 +5,10 @@
 // ends. Huffman codes soon fall into step, so that takes few turns.
 #pragma once
 
-#include "decompress/copies/move_bytes.hpp"
 #include "decompress/gzip/block_header.hpp"
 #include "decompress/gzip/draft.hpp"
 #include "device/fault.hpp"
+#include "lanes/move_bytes.hpp"
 
 namespace parquetry::gzip {
 

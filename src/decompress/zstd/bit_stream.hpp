@@ -1,8 +1,8 @@
 // ZSTD's entropy-coded streams, which are read from the last bit down to the first.
 #pragma once
 
-#include "decompress/copies/move_bytes.hpp"
 #include "decompress/zstd/block.hpp"
+#include "lanes/move_bytes.hpp"
 
 namespace parquetry::zstd {
 
