@@ -1,3 +1,4 @@
+#include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include <vector>
@@ -6,6 +7,7 @@
 #include "command_line.hpp"
 #include "interpreter.hpp"
 #include "parquetry/error.hpp"
+#include "plan/nearest_names.hpp"
 
 namespace parquetry::python {
 namespace {
@@ -33,6 +35,12 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   }
 }
 
+std::string no_such_column(const nb::bytes& name, const std::vector<std::string>& known) {
+  NearestNames nearest({name.c_str(), name.size()});
+  for (const std::string& each : known) nearest.consider(each);
+  return nearest.message();
+}
+
 int run_command(const std::vector<nb::bytes>& arguments) {
   std::vector<const char*> words = {"parquetry"};
   for (const nb::bytes& argument : arguments) words.push_back(argument.c_str());
@@ -50,6 +58,7 @@ NB_MODULE(_core, module) {
   watch_interpreter();
   module.attr("version") = PARQUETRY_VERSION;
   module.def("run_command", run_command);
+  module.def("no_such_column", no_such_column);
   bind_sources(module);
   bind_table(module);
   bind_dlpack(module);

@@ -6,13 +6,12 @@ import operator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from parquetry import _core
 from parquetry._arrow import ArrowData
 from parquetry._tensor import as_tensor, dlpack_capsule, dlpack_device, with_numpy_time_type
 
 if TYPE_CHECKING:
     import pyarrow as pa
-
-    from parquetry import _core
 
 
 class Column(ArrowData):
@@ -184,6 +183,9 @@ def _positions_of(names: list[str]) -> dict[str, list[int]]:
 
 def _position(kind: str, key: str | int, positions: dict[str, list[int]], count: int) -> int:
     if isinstance(key, str):
+        if key not in positions:
+            name = key.encode(errors="backslashreplace")
+            raise KeyError(_core.no_such_column(name, list(positions)))
         found = positions[key]
         if len(found) > 1:
             raise KeyError(f"{kind}s {found} are all named {key!r}: choose one by position")

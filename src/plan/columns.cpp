@@ -1,16 +1,11 @@
 #include "plan/columns.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <cctype>
-#include <numeric>
-#include <set>
 #include <stdexcept>
 #include <unordered_map>
 #include <unordered_set>
 
-#include "footer/printable.hpp"
+#include "plan/nearest_names.hpp"
 #include "schema/arrow_schema.hpp"
 #include "schema/list_forms.hpp"
 
@@ -37,37 +32,17 @@ void walk_paths(const SchemaTree& tree, PathForm form, uint32_t group, std::stri
   }
 }
 
-/// The edits that turn one text into the other. A change of case is free.
-size_t edit_distance(std::string_view from, std::string_view to) {
-  std::vector<size_t> row(to.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const unsigned char letter : from) {
-    size_t diagonal = row[0]++;
-    for (size_t i = 1; i < row.size(); ++i) {
-      const bool same = std::tolower(letter) == std::tolower(static_cast<unsigned char>(to[i - 1]));
-      diagonal = std::exchange(row[i], std::min({row[i] + 1, row[i - 1] + 1, diagonal + !same}));
-    }
-  }
-  return row.back();
-}
-
 [[noreturn]] void refuse_name(const SchemaTree& tree, std::string_view name) {
-  constexpr size_t kSuggestions = 3;
-  constexpr size_t kLongestSuggestion = 200;
-  std::set<std::pair<size_t, std::string>> nearest;
+  // Every path repeats its groups' names, so long ones could far outgrow the footer.
+  constexpr size_t kLongestSuggestion = 1000;
+  NearestNames nearest(name);
   std::string path;
   walk_paths(tree, PathForm::kShort, 0, path, [&](uint32_t, const std::string& known) {
     if (known.size() > kLongestSuggestion) return false;
-    nearest.emplace(edit_distance(name.substr(0, kLongestSuggestion), known), known);
-    if (nearest.size() > kSuggestions) nearest.erase(std::prev(nearest.end()));
+    nearest.consider(known);
     return true;
   });
-  std::string message = fmt::format("there is no column '{}'", printable(name));
-  const char* separator = "; the nearest names are ";
-  for (const auto& [distance, known] : nearest) {
-    message += fmt::format("{}'{}'", std::exchange(separator, ", "), printable(known));
-  }
-  throw std::invalid_argument(message);
+  throw std::invalid_argument(nearest.message());
 }
 
 }  // namespace
