@@ -163,6 +163,8 @@ Listing list_files(std::span<const Source> sources) {
   return listing;
 }
 
+std::vector<std::string> files_at(const fs::path& path) { return expand(path, kind_of(path)); }
+
 std::string file_name(const Listing& listing, size_t file) {
   const auto* path = std::get_if<fs::path>(&listing.files[file]);
   return path != nullptr ? path->native() : fmt::format("<source {}>", file);

@@ -21,6 +21,9 @@ std::unique_ptr<Input> open_if_one_file(const Source& source, Stream stream);
 /// A folder or a glob that holds no file is a SourceError.
 Listing list_files(std::span<const Source> sources);
 
+/// The same for one path, whatever its folders are named.
+std::vector<std::string> files_at(const std::filesystem::path& path);
+
 /// The path, or "<source N>" for a buffer. Not yet printable.
 std::string file_name(const Listing& listing, size_t file);
 

@@ -170,8 +170,7 @@ std::optional<std::string_view> Footer::value_of(std::string_view key) const {
   return std::nullopt;
 }
 
-Footer read_footer(const Input& input, int64_t tail_size) {
-  Footer footer;
+void fill_footer(Footer& footer, const Input& input, int64_t tail_size) {
   const std::span<const uint8_t> bytes = load_footer(input, tail_size, footer.storage);
   footer.offset = input.size() - kTrailerSize - std::ssize(bytes);
   footer.bytes = {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
@@ -182,6 +181,11 @@ Footer read_footer(const Input& input, int64_t tail_size) {
   if (bytes.size() < kSlackAfter && !footer.schema.columns.empty() && !footer.row_groups.empty()) {
     throw CorruptFileError(fmt::format("a footer of {} bytes is too short", bytes.size()));
   }
+}
+
+Footer read_footer(const Input& input, int64_t tail_size) {
+  Footer footer;
+  fill_footer(footer, input, tail_size);
   return footer;
 }
 

@@ -6,14 +6,6 @@
 #include <cstdint>
 
 namespace parquetry {
-namespace {
-
-struct Character {
-  std::uint32_t code = 0;
-  /// 0 if the bytes are not UTF-8.
-  std::size_t size = 0;
-};
-
 Character first_character(std::string_view text) {
   const auto lead = static_cast<std::uint8_t>(text[0]);
   if (lead < 0x80) return {lead, 1};
@@ -34,6 +26,8 @@ bool is_control(std::uint32_t code) {
   return code < 0x20 || (code >= 0x7F && code < 0xA0) || code == 0x061C || code == 0x200E ||
          code == 0x200F || (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
 }
+
+namespace {
 
 std::string escape(std::uint32_t code) {
   if (code == '\n') return "\\n";

@@ -64,6 +64,11 @@ class ChunkPlanner {
   /// `spare` bytes are added, as far as they lie before the footer.
   [[nodiscard]] ChunkRange range(int64_t spare) const {
     check_contents();
+    return location(spare);
+  }
+
+  [[nodiscard]] ChunkRange location(int64_t spare) const {
+    if (chunk_.external) refuse<UnsupportedError>("its pages are in another file");
     const int64_t offset = first_page();
     const int64_t size = chunk_.compressed_size;
     if (offset < kMagicSize || size <= 0 || size > footer_.offset - offset) {
@@ -86,7 +91,6 @@ class ChunkPlanner {
   }
 
   void check_contents() const {
-    if (chunk_.external) refuse<UnsupportedError>("its pages are in another file");
     if (chunk_.codec == Codec::kLzo || chunk_.codec > Codec::kLz4Raw) {
       refuse<UnsupportedError>("parquetry doesn't read the codec {}", name_of(chunk_.codec));
     }
@@ -158,6 +162,10 @@ RowBudget::Share RowBudget::take(int64_t rows) {
 
 ChunkRange plan_chunk(const Footer& footer, const PlannedGroup& group, uint32_t column) {
   return ChunkPlanner(footer, group, column).range(spare_bytes(footer));
+}
+
+ChunkRange locate_chunk(const Footer& footer, const PlannedGroup& group, uint32_t column) {
+  return ChunkPlanner(footer, group, column).location(spare_bytes(footer));
 }
 
 Plan plan_read(const Footer& footer, const ReadOptions& options) {

@@ -65,6 +65,8 @@ class RowBudget {
 
 /// Its errors don't name the file.
 ChunkRange plan_chunk(const Footer& footer, const PlannedGroup& group, uint32_t column);
+/// The same for a chunk that need not be readable, as long as it lies within the file.
+ChunkRange locate_chunk(const Footer& footer, const PlannedGroup& group, uint32_t column);
 
 /// For one file's range of rows.
 Plan plan_read(const Footer& footer, const ReadOptions& options);

@@ -11,11 +11,6 @@
 namespace parquetry {
 namespace {
 
-size_t memory_limit(const ScanOptions& limits, DeviceId device) {
-  if (limits.memory_limit) return *limits.memory_limit;
-  return (device.is_gpu() ? free_gpu_memory(device) : available_memory()) / 2;
-}
-
 /// Without the entries of dictionaries, which fewer rows would not make fewer.
 size_t bytes_of(std::span<const Array> arrays) {
   size_t bytes = 0;
@@ -38,11 +33,16 @@ bool keep_types(std::span<const Field> fields, std::span<const Array> arrays) {
 
 }  // namespace
 
+size_t scan_memory_limit(const ScanOptions& limits, DeviceId device) {
+  if (limits.memory_limit) return *limits.memory_limit;
+  return (device.is_gpu() ? free_gpu_memory(device) : available_memory()) / 2;
+}
+
 BatchMaker::BatchMaker(const Query& query, const ScanOptions& limits, DeviceId device)
     : query_(query),
       batch_bytes_(limits.batch_bytes),
       device_(device),
-      memory_limit_(memory_limit(limits, device)),
+      memory_limit_(scan_memory_limit(limits, device)),
       prepass_mask_(resolve_prepass_mask(query.options(), device)),
       stream_(device.is_gpu() ? borrow_stream(device) : nullptr),
       fetch_stream_(device.is_gpu() ? borrow_stream(device) : nullptr),

@@ -10,6 +10,9 @@
 
 namespace parquetry {
 
+/// The one given, or else a share of what is free now.
+size_t scan_memory_limit(const ScanOptions& limits, DeviceId device);
+
 class BatchMaker {
  public:
   BatchMaker(const Query& query, const ScanOptions& limits, DeviceId device);

@@ -21,11 +21,27 @@ class ChosenPages {
 
   /// Fetches, checks and decompresses those that are not resident.
   void load(Device& device) const;
+  /// Loads them, and gives them to decode_wave() or count_page_rows(). A fault gets its place.
+  template <class Result>
+  Result run(Device& device, const Schema& schema, const Leaves& leaves, bool partial,
+             Result (*work)(Device&, const WaveRequest&, const Report&)) const {
+    load(device);
+    const PageTable pages = table(device);
+    const Report report(device, report_size(leaves));
+    try {
+      return work(
+          device,
+          {schema, leaves, pages, wave_.selection, partial, wave_.prepass_mask, wave_.profile},
+          report);
+    } catch (const PageFault& fault) {
+      refuse(entries_[fault.page], fault.fault);
+    }
+  }
+
+ private:
   /// After load().
   [[nodiscard]] PageTable table(Device& device) const;
   [[noreturn]] void refuse(const Entry& entry, Fault fault) const;
-
- private:
   [[nodiscard]] std::vector<WaveChunk> list_chunks(const uint8_t* base) const;
 
   const GroupWave& wave_;

@@ -4,6 +4,7 @@
 
 #include "filter/page_index.hpp"
 #include "footer/naming_file.hpp"
+#include "scan/stored_header.hpp"
 #include "wave/open_page.hpp"
 
 namespace parquetry {
@@ -56,21 +57,7 @@ void PageDirectory::walk() {
 }
 
 void PageDirectory::read_header(ListedPage& page) const {
-  constexpr int64_t kUsualSize = 512;
-  const int64_t left = range_.offset + range_.size - page.offset;
-  if (left <= 0) refuse_page(name_, page.number, Fault::kMissingPages);
-  PageHeader header;
-  // Statistics may make a header long.
-  for (int64_t size = std::min(kUsualSize, left);; size = std::min(size * 16, left)) {
-    const HostArray<uint8_t> bytes(size);
-    input_.read(page.offset, bytes);
-    if (parse_page_header(bytes.data(), size, header)) break;
-    if (size == left || size > INT32_MAX / 16) refuse_page(name_, page.number, Fault::kPageHeader);
-  }
-  if (int64_t{header.header_size} + header.compressed_size > left) {
-    refuse_page(name_, page.number, Fault::kPageSize);
-  }
-  page.header = header;
+  page.header = read_stored_header(input_, range_, page.offset, name_, page.number);
 }
 
 std::vector<ListedPage*> PageDirectory::to_count(int64_t end, int64_t most_rows) {

@@ -27,7 +27,7 @@ class PageDecoder {
           [&](int64_t from, int64_t to) { return rows.any(first + from, first + to); },
           leaves_.leaves[chunk / wave_.groups.size()].keeps_dictionary);
     });
-    HostVector<Array> columns = run(chosen, true, decode_wave);
+    HostVector<Array> columns = chosen.run(device_, schema_, leaves_, true, decode_wave);
     // The wave has checked that the columns agree. An offset index may be wrong for them all.
     if (columns[0].length != rows.count()) refuse_chunk(directories_[0]->name(), Fault::kRowCount);
     return columns;
@@ -49,7 +49,8 @@ class PageDecoder {
                                            wave_.selection.end - wave_.selection.begin);
     });
     if (chosen.entries().empty()) return false;
-    const std::vector<uint64_t> rows = run(chosen, false, count_page_rows);
+    const std::vector<uint64_t> rows =
+        chosen.run(device_, schema_, leaves_, false, count_page_rows);
     for (size_t i = 0; i < rows.size(); ++i) {
       const auto [chunk, page] = chosen.entries()[i];
       directories_[chunk]->set_rows(*page, static_cast<int64_t>(rows[i]));
@@ -58,22 +59,6 @@ class PageDecoder {
       directories_[chunk]->forget_before(wave_.selection.begin - group_of(chunk).first_row);
     }
     return true;
-  }
-
-  template <class Result>
-  Result run(const ChosenPages& chosen, bool partial,
-             Result (*work)(Device&, const WaveRequest&, const Report&)) {
-    chosen.load(device_);
-    const PageTable table = chosen.table(device_);
-    const Report report(device_, report_size(leaves_));
-    try {
-      return work(
-          device_,
-          {schema_, leaves_, table, wave_.selection, partial, wave_.prepass_mask, wave_.profile},
-          report);
-    } catch (const PageFault& fault) {
-      chosen.refuse(chosen.entries()[fault.page], fault.fault);
-    }
   }
 
   Device& device_;

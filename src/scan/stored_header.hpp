@@ -1,0 +1,17 @@
+// A page's header, read by the host from its file.
+#pragma once
+
+#include <string_view>
+
+#include "fetch/input.hpp"
+#include "pages/page_header.hpp"
+#include "plan/plan.hpp"
+
+namespace parquetry {
+
+/// The header at `offset`, of a page that must lie within `chunk`. Throws CorruptFileError, with
+/// the chunk's name and the page's number.
+PageHeader read_stored_header(const Input& input, const ChunkRange& chunk, int64_t offset,
+                              std::string_view name, uint32_t number);
+
+}  // namespace parquetry
