@@ -4,6 +4,7 @@
 #include <oneapi/tbb/global_control.h>
 
 #include "output.hpp"
+#include "progress.hpp"
 #include "records.hpp"
 #include "timing.hpp"
 
@@ -13,16 +14,18 @@ namespace {
 /// Prints each row as soon as it is measured.
 class Report {
  public:
-  explicit Report(const BenchOptions& options) : options_(options), table_(columns_of(options), 0) {
+  explicit Report(const BenchOptions& options) : options_(options), columns_(columns_of(options)) {
     const Record header = with_stages(
         {"file", "device", "source", "level_prepass", "rows", "median_ms", "min_ms", "peak_bytes"},
         "stages_ms");
-    table_.make_room(header);
+    Cells widest;
+    widest.add(header);
     for (const std::string& file : options.files) {
-      Record widest(header.size(), "");
-      widest[0] = file;
-      table_.make_room(widest);
+      Record record(header.size());
+      record[0] = file;
+      widest.add(record);
     }
+    widest.widen(columns_);
     write(header);
   }
 
@@ -56,12 +59,14 @@ class Report {
   }
 
   void write(const Record& record) const {
-    options_.csv ? write_csv(record) : table_.write(record);
+    Cells cells;
+    cells.add(record);
+    options_.csv ? write_csv(record) : write_text(cells.lines(columns_));
     flush_output();
   }
 
   const BenchOptions& options_;
-  AlignedWriter table_;
+  std::vector<AlignedColumn> columns_;
 };
 
 }  // namespace
@@ -73,16 +78,29 @@ ExitStatus bench(const BenchOptions& options) {
   }
   const Report results(options);
   ExitStatus status = kSuccess;
+  const size_t series = options.files.size() * options.sources.size();
+  size_t done = 0;
+  double share = 0;
+  Progress progress([&] {
+    return Progress::State{
+        fmt::format("file {} of {}", done / options.sources.size() + 1, options.files.size()),
+        (static_cast<double>(done) + share) / static_cast<double>(series)};
+  });
+  const auto watch = [&](double now) {
+    share = now;
+    progress.tick();
+  };
   for (const std::string& file : options.files) {
     for (const std::string& source : options.sources) {
       std::vector<Timing> timings;
       try {
-        timings = time_reads(file, source, options);
+        timings = time_reads(file, source, options, watch);
       } catch (const std::exception& error) {
         const ExitStatus failure = report(error, file);
         if (status == kSuccess) status = failure;
       }
       for (const Timing& timing : timings) results.add(file, source, timing);
+      ++done;
     }
   }
   return status;

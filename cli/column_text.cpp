@@ -1,7 +1,5 @@
 #include "column_text.hpp"
 
-#include <cctype>
-
 #include "text.hpp"
 
 namespace parquetry::cli {
@@ -38,6 +36,8 @@ ColumnText::Kind ColumnText::kind_of(const ArrowSchema& schema) {
 
 ColumnText::ColumnText(const ArrowSchema& schema, const ArrowArray& array)
     : array_(&array), name_(schema.name), kind_(kind_of(schema)) {
+  append_json_string(key_, name_);
+  key_ += ':';
   const std::string format = schema.format;
   large_ = format == "U" || format == "Z" || format == "+L";
   if (kind_ == Kind::kFixedList) list_size_ = std::stoll(format.substr(3));
@@ -50,8 +50,21 @@ ColumnText::ColumnText(const ArrowSchema& schema, const ArrowArray& array)
   }
 }
 
-bool ColumnText::bit(int buffer, int64_t row) const {
-  return (load<uint8_t>(array_->buffers[buffer], row / 8) >> (row % 8) & 1) != 0;
+bool ColumnText::is_numeric() const {
+  return kind_ == Kind::kDictionary ? children_[0].is_numeric() : fixed_.numeric;
+}
+
+int64_t ColumnText::weight() const {
+  constexpr int64_t kBytesPerValue = 32;
+  const int64_t rows = array_->length;
+  if (rows == 0) return 0;
+  if (kind_ == Kind::kString || kind_ == Kind::kBinary) return rows + start(rows) / kBytesPerValue;
+  if (kind_ == Kind::kDictionary) {
+    return rows * (1 + children_[0].weight() / (children_[0].array_->length + 1));
+  }
+  int64_t weight = rows * (1 + static_cast<int64_t>(fixed_.width) / kBytesPerValue);
+  for (const ColumnText& child : children_) weight += child.weight();
+  return weight;
 }
 
 int64_t ColumnText::start(int64_t row) const {
@@ -74,63 +87,70 @@ int64_t ColumnText::index(int64_t row) const {
   return index;
 }
 
-bool ColumnText::is_null(int64_t row) const {
-  return kind_ == Kind::kNull || (array_->null_count > 0 && !bit(0, row));
-}
-
-std::string ColumnText::text(int64_t row) const {
+void ColumnText::append_text(std::string& out, int64_t row, size_t enough) const {
   switch (kind_) {
+    case Kind::kNull:
+      return;
     case Kind::kBoolean:
-      return bit(1, row) ? "true" : "false";
+      out += bit(1, row) ? "true" : "false";
+      return;
     case Kind::kFixed:
-      return fixed_.text(value(row));
+      return fixed_.append(out, value(row));
     case Kind::kString:
-      return std::string(bytes(row));
+      out += bytes(row);
+      return;
     case Kind::kBinary:
-      return binary_text(bytes(row));
+      return append_binary(out, bytes(row));
     case Kind::kDictionary:
-      return children_[0].text(index(row));
-    default:
-      std::string json;
-      append_json(json, row);
-      return json;
+      return children_[0].append_text(out, index(row));
+    case Kind::kList:
+    case Kind::kFixedList:
+      return append_list(out, row, enough);
+    case Kind::kStruct:
+      return append_struct(out, row, enough);
   }
 }
 
-void ColumnText::append_json(std::string& out, int64_t row) const {
+void ColumnText::append_json(std::string& out, int64_t row, size_t enough) const {
   if (is_null(row)) {
     out += "null";
-  } else if (kind_ == Kind::kList || kind_ == Kind::kFixedList) {
-    append_list(out, row);
-  } else if (kind_ == Kind::kStruct) {
-    append_struct(out, row);
-  } else {
-    const std::string scalar = text(row);
+  } else if (kind_ == Kind::kString) {
+    append_json_string(out, bytes(row));
+  } else if (kind_ == Kind::kDictionary) {
+    children_[0].append_json(out, index(row));
+  } else if (fixed_.numeric) {
+    const size_t start = out.size();
+    append_text(out, row);
     // JSON has no number for NaN or an infinity.
-    if (kind_ == Kind::kBoolean || (is_numeric() && std::isdigit(scalar.back()) != 0)) {
-      out += scalar;
-    } else {
-      append_json_string(out, scalar);
-    }
+    if (out.back() > '9') out.insert(start, 1, '"') += '"';
+  } else if (kind_ == Kind::kFixed || kind_ == Kind::kBinary) {
+    append_text(out += '"', row);
+    out += '"';
+  } else {
+    append_text(out, row, enough);
   }
 }
 
-void ColumnText::append_list(std::string& out, int64_t row) const {
+void ColumnText::append_list(std::string& out, int64_t row, size_t enough) const {
+  const int64_t begin = start(row);
+  const int64_t end = start(row + 1);
   out += '[';
-  for (int64_t item = start(row); item < start(row + 1); ++item) {
-    if (item > start(row)) out += ',';
-    children_[0].append_json(out, item);
+  for (int64_t item = begin; item < end; ++item) {
+    if (item > begin) out += ',';
+    if (out.size() > enough) {
+      out += kEllipsis;
+      break;
+    }
+    children_[0].append_json(out, item, enough);
   }
   out += ']';
 }
 
-void ColumnText::append_struct(std::string& out, int64_t row) const {
+void ColumnText::append_struct(std::string& out, int64_t row, size_t enough) const {
   out += '{';
   for (const ColumnText& field : children_) {
     if (&field != children_.data()) out += ',';
-    append_json_string(out, field.name_);
-    out += ':';
-    field.append_json(out, row);
+    field.append_json(out += field.key_, row, enough);
   }
   out += '}';
 }

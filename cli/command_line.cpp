@@ -7,21 +7,38 @@
 
 #include "bench.hpp"
 #include "cat.hpp"
+#include "check.hpp"
 #include "failure.hpp"
 #include "filter/filter_text.hpp"
 #include "footer/printable.hpp"
+#include "inspect.hpp"
+#include "output.hpp"
 
 namespace parquetry::cli {
 namespace {
 
 constexpr const char* kFooter = R"(Examples:
+  parquetry inspect trips.parquet
   parquetry cat trips.parquet --num-rows 10
-  parquetry bench trips.parquet --device cuda --source device,file
+  parquetry check trips/
+  parquetry bench trips.parquet --device cuda --source device,file)";
 
-Exit status:
+constexpr const char* kStatuses = R"(Exit status:
   0 success        3 corrupt file         6 the file could not be read
   1 other failure  4 unsupported feature  7 the GPU is missing or failed
   2 bad arguments  5 out of memory, or over a limit)";
+
+constexpr const char* kInspectFooter = R"(Examples:
+  parquetry inspect trips.parquet
+  parquetry inspect trips.parquet --list pages --columns fare --row-groups 0
+  parquetry inspect trips/ --footer-only --format json | jq .num_rows)";
+
+constexpr const char* kCheckFooter = R"(Examples:
+  parquetry check trips.parquet
+  parquetry check trips/ 'old/*.parquet' --memory-limit 2GiB --max-faults 10
+  parquetry check trips/ --format json | jq -r 'select(.ok | not).file'
+
+Faults of several kinds give the lowest of their statuses.)";
 
 constexpr const char* kCatFooter = R"(Examples:
   parquetry cat trips.parquet --columns fare,pickup.zone --skip-rows 1000 --num-rows 10
@@ -35,6 +52,8 @@ constexpr const char* kBenchFooter = R"(Examples:
   parquetry bench trips.parquet --source device --level-prepass 0,0x1ff)";
 
 constexpr const char* kDeviceHelp = "cpu, cuda, cuda:N, or auto: a GPU where one works";
+
+std::string with_statuses(const std::string& footer) { return footer + "\n\n" + kStatuses; }
 
 /// Each use of the option takes one word of comma-separated items, so a file name can follow it.
 CLI::Option* comma_separated(CLI::Option* option) {
@@ -61,45 +80,93 @@ CLI::Validator at_least(int least) {
   return CLI::Range(least, std::numeric_limits<int>::max()).description("");
 }
 
-CLI::App* add_cat(CLI::App& app, CatOptions& options) {
-  CLI::App& command = *app.add_subcommand("cat", "Print the rows of files")->footer(kCatFooter);
-  ReadOptions& read = options.read;
-  command.add_option("FILE", options.files, "Parquet files, folders or globs")->required();
-  add_choice<Format>(
-      command, "-f,--format", options.format,
-      {{"table", Format::kTable}, {"jsonl", Format::kJsonLines}, {"csv", Format::kCsv}},
-      "An aligned table (the default), JSON Lines or CSV");
+CLI::App& add_file_command(CLI::App& app, const std::string& name, const std::string& help,
+                           const std::string& footer, std::vector<std::string>& files) {
+  CLI::App& command = *app.add_subcommand(name, help)->footer(with_statuses(footer));
+  command.add_option("FILE", files, "Parquet files, folders or globs")->required();
+  return command;
+}
+
+void add_part_options(CLI::App& command, ReadOptions& read) {
   comma_separated(add_optional(command, "-c,--columns", read.columns,
                                "Columns, in the order wanted; a.b is field b of struct a"));
   comma_separated(
       add_optional(command, "--row-groups", read.row_groups, "Row groups, in the order wanted"));
-  command.add_option("--skip-rows", read.skip_rows, "Leave out this many rows first");
-  add_optional(command, "-n,--num-rows", read.num_rows, "Print at most this many rows");
-  command.add_option_function<std::string>(
-      "--filter", [&read](const std::string& text) { read.filters = parse_filter(text); },
-      "Print only the rows that match: a >= 5 and b in ('x', 'y') or c is null");
+}
+
+void add_decoding_options(CLI::App& command, ReadOptions& read,
+                          std::optional<int64_t>& memory_limit) {
+  command
+      .add_option("--read-binary", read.read_binary,
+                  "Take this column's strings as bytes, which need not be UTF-8; may be repeated")
+      ->allow_extra_args(false)
+      ->type_name("COLUMN");
   add_choice<TimeUnit>(command, "--int96-unit", read.int96_unit,
                        {{"s", TimeUnit::kSecond},
                         {"ms", TimeUnit::kMillisecond},
                         {"us", TimeUnit::kMicrosecond},
                         {"ns", TimeUnit::kNanosecond}},
                        "The unit of INT96 timestamps");
+  add_optional(command, "--memory-limit", memory_limit,
+               "The most bytes to hold on the device, such as 512MiB")
+      ->transform(CLI::AsSizeValue(true))
+      ->check(CLI::Range(int64_t{1}, INT64_MAX).description(""));
+  command.add_option("-d,--device", read.device, kDeviceHelp)->capture_default_str();
+}
+
+CLI::App* add_inspect(CLI::App& app, InspectOptions& options) {
+  CLI::App& command =
+      add_file_command(app, "inspect", "Show each file's schema, sizes, encodings and pages",
+                       kInspectFooter, options.files);
+  add_choice<bool>(command, "-f,--format", options.json, {{"table", false}, {"json", true}},
+                   "Tables (the default), or a line of JSON for each file");
+  CLI::Option* lists =
+      command.add_option("-l,--list", options.lists, "Add a row for each of these");
+  comma_separated(lists)->check(CLI::IsMember({"row-groups", "chunks", "pages"}));
+  add_part_options(command, options.read);
+  command.add_flag("--footer-only", options.footer_only, "Read no page headers");
+  return &command;
+}
+
+CLI::App* add_cat(CLI::App& app, CatOptions& options) {
+  CLI::App& command =
+      add_file_command(app, "cat", "Print the rows of files", kCatFooter, options.files);
+  ReadOptions& read = options.read;
+  add_choice<Format>(
+      command, "-f,--format", options.format,
+      {{"table", Format::kTable}, {"jsonl", Format::kJsonLines}, {"csv", Format::kCsv}},
+      "An aligned table (the default), JSON Lines or CSV");
+  add_part_options(command, read);
+  command.add_option("--skip-rows", read.skip_rows, "Leave out this many rows first");
+  add_optional(command, "-n,--num-rows", read.num_rows, "Print at most this many rows");
+  command.add_option_function<std::string>(
+      "--filter", [&read](const std::string& text) { read.filters = parse_filter(text); },
+      "Print only the rows that match: a >= 5 and b in ('x', 'y') or c is null");
   command.add_flag("--match-by-id", read.match_by_id, "Match the files' columns by field ID");
   add_optional(command, "--file-column", read.file_column, "Add a column with each row's file");
   add_optional(command, "--position-column", read.position_column,
                "Add a column with each row's position in its file");
-  add_optional(command, "--memory-limit", options.memory_limit,
-               "The most bytes to hold on the device, such as 512MiB")
-      ->transform(CLI::AsSizeValue(true));
   command.add_option("--max-width", options.max_width, "Cut a table's cells to this; 0: never")
       ->check(at_least(0))
       ->capture_default_str();
-  command.add_option("-d,--device", read.device, kDeviceHelp)->capture_default_str();
+  add_decoding_options(command, read, options.memory_limit);
+  return &command;
+}
+
+CLI::App* add_check(CLI::App& app, CheckOptions& options) {
+  CLI::App& command = add_file_command(
+      app, "check", "Decode all of each file, and place its faults", kCheckFooter, options.files);
+  add_choice<bool>(command, "-f,--format", options.json, {{"text", false}, {"json", true}},
+                   "Text (the default), or a line of JSON for each file");
+  add_optional(command, "--max-faults", options.max_faults, "Leave a file after this many faults")
+      ->check(at_least(1));
+  add_decoding_options(command, options.read, options.memory_limit);
   return &command;
 }
 
 void add_bench(CLI::App& app, BenchOptions& options) {
-  CLI::App& command = *app.add_subcommand("bench", "Time whole reads")->footer(kBenchFooter);
+  CLI::App& command =
+      *app.add_subcommand("bench", "Time whole reads")->footer(with_statuses(kBenchFooter));
   command.add_option("FILE", options.files, "Parquet files")->required();
   command.add_option("-d,--device", options.device, kDeviceHelp)->capture_default_str();
   comma_separated(command.add_option("--source", options.sources,
@@ -117,6 +184,33 @@ void add_bench(CLI::App& app, BenchOptions& options) {
   command.add_flag("--csv", options.csv, "Print CSV instead of a table");
 }
 
+int parse_and_run(int argc, const char* const* argv) {
+  CLI::App app("Reads Apache Parquet files on a GPU or the CPU.", "parquetry");
+  InspectOptions inspect_options;
+  CatOptions cat_options;
+  CheckOptions check_options;
+  BenchOptions bench_options;
+  app.footer(with_statuses(kFooter))->require_subcommand(1);
+  app.set_version_flag("--version", "parquetry " PARQUETRY_VERSION);
+  app.failure_message([](const CLI::App*, const CLI::Error& error) {
+    return "parquetry: " + printable(error.what()) + "\nRun with --help for the usage.\n";
+  });
+  const CLI::App* inspect_command = add_inspect(app, inspect_options);
+  const CLI::App* cat_command = add_cat(app, cat_options);
+  const CLI::App* check_command = add_check(app, check_options);
+  add_bench(app, bench_options);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? kSuccess : kBadArguments;
+  }
+  if (inspect_command->parsed()) return inspect(inspect_options);
+  if (check_command->parsed()) return check(check_options);
+  if (!cat_command->parsed()) return bench(bench_options);
+  cat(cat_options);
+  return kSuccess;
+}
+
 }  // namespace
 
 int run(int argc, const char* const* argv) {
@@ -124,25 +218,10 @@ int run(int argc, const char* const* argv) {
   std::signal(SIGPIPE, SIG_DFL);
   // Parquet's text is UTF-8 in any locale.
   std::setlocale(LC_CTYPE, "C.UTF-8");
-
-  CLI::App app("Reads Apache Parquet files on a GPU or the CPU.", "parquetry");
-  CatOptions cat_options;
-  BenchOptions bench_options;
-  app.footer(kFooter)->require_subcommand(1);
-  app.set_version_flag("--version", "parquetry " PARQUETRY_VERSION);
-  app.failure_message([](const CLI::App*, const CLI::Error& error) {
-    return "parquetry: " + printable(error.what()) + "\nRun with --help for the usage.\n";
-  });
-  const CLI::App* cat_command = add_cat(app, cat_options);
-  add_bench(app, bench_options);
-
   try {
-    app.parse(argc, argv);
-    if (!cat_command->parsed()) return bench(bench_options);
-    cat(cat_options);
-    return kSuccess;
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? kSuccess : kBadArguments;
+    const int status = parse_and_run(argc, argv);
+    flush_output();
+    return status;
   } catch (const std::exception& error) {
     return report(error);
   }

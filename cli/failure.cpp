@@ -1,10 +1,12 @@
 #include "failure.hpp"
 
+#include <algorithm>
 #include <iostream>
 #include <new>
 
 #include "footer/printable.hpp"
 #include "parquetry/error.hpp"
+#include "progress.hpp"
 
 namespace parquetry::cli {
 namespace {
@@ -12,6 +14,18 @@ namespace {
 template <class Kind>
 bool is(const std::exception& error) {
   return dynamic_cast<const Kind*>(&error) != nullptr;
+}
+
+}  // namespace
+
+const char* kind_name(ExitStatus status) {
+  constexpr const char* kNames[] = {"ok",          "other", "arguments",  "corrupt",
+                                    "unsupported", "limit", "unreadable", "device"};
+  return kNames[status];
+}
+
+ExitStatus graver(ExitStatus a, ExitStatus b) {
+  return a == kSuccess || b == kSuccess ? std::max(a, b) : std::min(a, b);
 }
 
 ExitStatus status_of(const std::exception& error) {
@@ -24,12 +38,19 @@ ExitStatus status_of(const std::exception& error) {
   return kOtherFailure;
 }
 
-}  // namespace
+std::string message_of(const std::exception& error) {
+  return is<std::bad_alloc>(error) ? "out of memory" : printable(error.what());
+}
+
+void complain(std::string_view message) {
+  erase_progress();
+  std::cerr << "parquetry: " + printable(message) + '\n';
+}
 
 ExitStatus report(const std::exception& error, std::string_view file) {
-  std::string message = is<std::bad_alloc>(error) ? "out of memory" : error.what();
-  if (message.find(file) == std::string::npos) message = std::string(file) + ": " + message;
-  std::cerr << "parquetry: " << printable(message) << '\n';
+  const std::string message = message_of(error);
+  const std::string start = printable(file) + ": ";
+  complain(file.empty() || message.starts_with(start) ? message : start + message);
   return status_of(error);
 }
 

@@ -1,7 +1,5 @@
 #include "records.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "footer/printable.hpp"
@@ -9,48 +7,64 @@
 #include "text.hpp"
 
 namespace parquetry::cli {
-namespace {
 
-Cell cell_of(const std::optional<std::string>& field, size_t max_width) {
-  return make_cell(field ? std::string_view(*field) : "null", max_width);
+void finish_csv_field(std::string& out, size_t start) {
+  if (output_is_terminal()) out.replace(start, out.npos, printable(out.substr(start)));
+  make_csv_field(out, start);
 }
-
-}  // namespace
 
 void write_csv(const Record& record) {
-  static const bool on_terminal = isatty(STDOUT_FILENO) != 0;
   std::string line;
-  for (const auto& field : record) {
+  for (const std::string& field : record) {
     if (&field != record.data()) line += ',';
-    if (field) append_csv_field(line, on_terminal ? printable(*field) : *field);
+    const size_t start = line.size();
+    finish_csv_field(line += field, start);
   }
   write_line(line);
 }
 
-void AlignedWriter::make_room(const Record& record) {
-  for (size_t i = 0; i < columns_.size(); ++i) {
-    columns_[i].width = std::max(columns_[i].width, cell_of(record.at(i), max_width_).width);
+void Cells::add(std::string_view text) {
+  const size_t start = text_.size();
+  const size_t width = append_cell(text_, text, max_width_);
+  cells_.push_back({text_.size() - start, width});
+}
+
+void Cells::add(const Record& record) {
+  for (const std::string& field : record) add(field);
+}
+
+void Cells::widen(std::span<AlignedColumn> columns) const {
+  for (auto cell = cells_.begin(); cell != cells_.end();) {
+    for (AlignedColumn& column : columns) column.width = std::max(column.width, cell++->width);
   }
 }
 
-void AlignedWriter::write(const Record& record) const {
-  std::string line;
-  for (size_t i = 0; i < columns_.size(); ++i) {
-    const AlignedColumn& column = columns_[i];
-    const Cell cell = cell_of(record.at(i), max_width_);
-    const size_t padding = column.width - std::min(column.width, cell.width);
-    if (i > 0) line += "  ";
-    if (column.to_right) line.append(padding, ' ');
-    line += cell.text;
-    if (!column.to_right && i + 1 < columns_.size()) line.append(padding, ' ');
+std::string Cells::lines(std::span<const AlignedColumn> columns) const {
+  constexpr size_t kGap = 2;
+  if (cells_.empty()) return "";
+  size_t line_width = 0;
+  for (const AlignedColumn& column : columns) line_width += column.width + kGap;
+  std::string out(text_.size() + cells_.size() / columns.size() * line_width, ' ');
+  char* end = out.data();
+  const char* text = text_.data();
+  for (auto cell = cells_.begin(); cell != cells_.end(); *end++ = '\n') {
+    char* next = end;
+    for (const AlignedColumn& column : columns) {
+      const auto [bytes, width] = *cell++;
+      const size_t padding = column.width - std::min(column.width, width);
+      if (bytes != 0) end = std::copy_n(text, bytes, column.to_right ? next + padding : next);
+      text += bytes;
+      next += bytes + padding + kGap;
+    }
   }
-  write_line(line);
+  out.resize(end - out.data());
+  return out;
 }
 
-void AlignedWriter::write_rule() const {
-  Record rule;
-  for (const AlignedColumn& column : columns_) rule.emplace_back(std::string(column.width, '-'));
-  write(rule);
+void write_rule(std::span<const AlignedColumn> columns) {
+  Cells rule;
+  for (const AlignedColumn& column : columns) rule.add(std::string(column.width, '-'));
+  write_text(rule.lines(columns));
 }
 
 }  // namespace parquetry::cli

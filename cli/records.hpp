@@ -1,18 +1,20 @@
-// Rows of text to standard output, as CSV or as an aligned table.
+// Rows of text, as CSV or as an aligned table.
 #pragma once
 
 #include <cstddef>
-#include <optional>
+#include <span>
 #include <string>
-#include <utility>
+#include <string_view>
 #include <vector>
 
 namespace parquetry::cli {
 
-/// One row's fields, as raw text; unset where null.
-using Record = std::vector<std::optional<std::string>>;
+/// One row's fields, as raw text.
+using Record = std::vector<std::string>;
 
-/// CSV can only quote, so on a terminal the fields get the escapes of printable too.
+/// Makes a CSV field of the text from `start` on. CSV can only quote, so for a terminal the field
+/// gets the escapes of printable too.
+void finish_csv_field(std::string& out, std::size_t start);
 void write_csv(const Record& record);
 
 struct AlignedColumn {
@@ -20,20 +22,32 @@ struct AlignedColumn {
   bool to_right = false;
 };
 
-class AlignedWriter {
+/// Some rows of an aligned table, which are measured before they are laid out.
+class Cells {
  public:
   /// Cells are cut to `max_width`, unless it is 0.
-  AlignedWriter(std::vector<AlignedColumn> columns, std::size_t max_width)
-      : columns_(std::move(columns)), max_width_(max_width) {}
+  explicit Cells(std::size_t max_width = 0) : max_width_(max_width) {}
 
-  /// Widens the columns to hold `record`.
-  void make_room(const Record& record);
-  void write(const Record& record) const;
-  void write_rule() const;
+  /// Row after row.
+  void add(std::string_view text);
+  void add(const Record& record);
+
+  /// Makes the columns wide enough for these cells.
+  void widen(std::span<AlignedColumn> columns) const;
+  [[nodiscard]] std::string lines(std::span<const AlignedColumn> columns) const;
 
  private:
-  std::vector<AlignedColumn> columns_;
+  struct Cell {
+    std::size_t bytes;
+    std::size_t width;
+  };
+
   std::size_t max_width_;
+  std::string text_;
+  std::vector<Cell> cells_;
 };
+
+/// Writes the line under a table's names.
+void write_rule(std::span<const AlignedColumn> columns);
 
 }  // namespace parquetry::cli

@@ -14,14 +14,14 @@ struct FixedWidthText {
   std::size_t width = 0;
   /// Its text is a number, as opposed to a string that JSON would quote.
   bool numeric = false;
-  std::function<std::string(const std::uint8_t* value)> text;
+  std::function<void(std::string& out, const std::uint8_t* value)> append;
 };
 
 /// For the fixed-width type of this Arrow C format. Throws UnsupportedError for any other.
 FixedWidthText fixed_width_text(std::string_view format, bool is_uuid);
 
 /// Two hexadecimal digits a byte.
-std::string binary_text(std::string_view bytes);
+void append_binary(std::string& out, std::string_view bytes);
 
 template <class T>
 T load(const void* values, std::int64_t index = 0) {

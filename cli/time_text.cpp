@@ -26,29 +26,44 @@ int64_t units_per_second(int digits) {
   return units;
 }
 
+/// With zeros in front, up to `digits`.
+void append_padded(std::string& out, int64_t number, size_t digits) {
+  if (number < 0) out += '-';
+  const fmt::format_int text(std::abs(number));
+  for (size_t size = text.size(); size < digits; ++size) out += '0';
+  out.append(text.data(), text.size());
+}
+
+void append_part(std::string& out, char separator, int64_t two_digits) {
+  out += {separator, static_cast<char>('0' + two_digits / 10),
+          static_cast<char>('0' + two_digits % 10)};
+}
+
 }  // namespace
 
-std::string date_text(int64_t days) {
+void append_date(std::string& out, int64_t days) {
   // <chrono> has years of 16 bits, but the calendar repeats every 400 years.
   constexpr int64_t kDaysPerCycle = 146'097;
   const auto [cycles, day] = divide_down(days, kDaysPerCycle);
   const std::chrono::year_month_day date{std::chrono::sys_days{std::chrono::days{day}}};
-  const int64_t year = static_cast<int>(date.year()) + 400 * cycles;
-  return fmt::format("{:0{}}-{:02}-{:02}", year, year < 0 ? 5 : 4,
-                     static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()));
+  append_padded(out, static_cast<int>(date.year()) + 400 * cycles, 4);
+  append_part(out, '-', static_cast<unsigned>(date.month()));
+  append_part(out, '-', static_cast<unsigned>(date.day()));
 }
 
-std::string time_text(int64_t count, int digits) {
+void append_time(std::string& out, int64_t count, int digits) {
   const auto [seconds, fraction] = divide_down(count, units_per_second(digits));
   const auto [hours, within_hour] = divide_down(seconds, 3600);
-  std::string text = fmt::format("{:02}:{:02}:{:02}", hours, within_hour / 60, within_hour % 60);
-  if (digits > 0) text += fmt::format(".{:0{}}", fraction, digits);
-  return text;
+  append_padded(out, hours, 2);
+  append_part(out, ':', within_hour / 60);
+  append_part(out, ':', within_hour % 60);
+  if (digits > 0) append_padded(out += '.', fraction, digits);
 }
 
-std::string timestamp_text(int64_t count, int digits) {
+void append_timestamp(std::string& out, int64_t count, int digits) {
   const auto [days, time] = divide_down(count, kSecondsPerDay * units_per_second(digits));
-  return date_text(days) + 'T' + time_text(time, digits);
+  append_date(out, days);
+  append_time(out += 'T', time, digits);
 }
 
 }  // namespace parquetry::cli

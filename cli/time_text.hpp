@@ -7,8 +7,8 @@
 namespace parquetry::cli {
 
 /// `count` is in units of 10^-digits seconds since 1970, or since midnight for a time.
-std::string timestamp_text(std::int64_t count, int digits);
-std::string time_text(std::int64_t count, int digits);
-std::string date_text(std::int64_t days);
+void append_timestamp(std::string& out, std::int64_t count, int digits);
+void append_time(std::string& out, std::int64_t count, int digits);
+void append_date(std::string& out, std::int64_t days);
 
 }  // namespace parquetry::cli

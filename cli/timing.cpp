@@ -85,27 +85,33 @@ class Series {
 };
 
 /// Order alone can move a result, so every other round goes backwards.
-void run_rounds(std::vector<Series>& all, const Source& source, int repeat, bool detailed) {
+void run_rounds(std::vector<Series>& all, const Source& source, int repeat, bool detailed,
+                const std::function<void()>& after_round) {
   for (int round = -kWarmUps; round < repeat; ++round) {
     for (size_t i = 0; i < all.size(); ++i) {
       all[round % 2 == 0 ? i : all.size() - 1 - i].read_once(source, detailed, round >= 0);
     }
+    after_round();
   }
 }
 
 }  // namespace
 
 std::vector<Timing> time_reads(const std::string& file, const std::string& source,
-                               const BenchOptions& options) {
+                               const BenchOptions& options,
+                               const std::function<void(double)>& watch) {
   const PlacedFile placed = place(file, source, options.device);
   std::vector<Series> all;
   all.reserve(options.masks.size());
   for (const int64_t mask : options.masks) all.emplace_back(options.device, mask);
   if (all.empty()) all.emplace_back(options.device, std::nullopt);
 
-  run_rounds(all, placed.source, options.repeat, false);
+  const double rounds = (options.stages ? 2.0 : 1.0) * (kWarmUps + 1.0 * options.repeat);
+  double done = 0;
+  const auto after_round = [&] { watch(++done / rounds); };
+  run_rounds(all, placed.source, options.repeat, false, after_round);
   // A detailed profile slows a read, so it gets reads of its own.
-  if (options.stages) run_rounds(all, placed.source, options.repeat, true);
+  if (options.stages) run_rounds(all, placed.source, options.repeat, true, after_round);
 
   std::vector<Timing> timings(all.size());
   std::ranges::transform(all, timings.begin(), &Series::summary);

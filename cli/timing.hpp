@@ -17,8 +17,10 @@ struct Timing {
   std::vector<ReadProfile::Stage> stages;
 };
 
-/// One Timing for each of the options' masks, or one for the reader's own choice.
+/// One Timing for each of the options' masks, or one for the reader's own choice. Between reads,
+/// `watch` is told the share of them that is done.
 std::vector<Timing> time_reads(const std::string& file, const std::string& source,
-                               const BenchOptions& options);
+                               const BenchOptions& options,
+                               const std::function<void(double)>& watch);
 
 }  // namespace parquetry::cli

@@ -7,7 +7,7 @@ import pytest
 
 import parquetry
 
-pytest.register_assert_rewrite("comparison", "reading")
+pytest.register_assert_rewrite("commands", "comparison", "reading")
 
 
 @pytest.fixture(scope="session", params=["cpu", "cuda"])
@@ -31,3 +31,14 @@ def read(device, tmp_path):
     from reading import read_every_way
 
     return functools.partial(read_every_way, device=device, path=tmp_path / "file.parquet")
+
+
+@pytest.fixture
+def write(tmp_path):
+    """write(columns, name, **options) has pyarrow write a file, and gives its path."""
+
+    def write(columns, name="table.parquet", **options):
+        pq.write_table(pa.table(columns), tmp_path / name, **options)
+        return tmp_path / name
+
+    return write

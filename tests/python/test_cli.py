@@ -1,180 +1,25 @@
-"""The `parquetry` command, run as a user runs it."""
+"""What holds for all of the `parquetry` commands."""
 
-import csv
-import io
+import fcntl
 import json
 import os
-import pty
+import re
+import shlex
 import signal
 import subprocess
-import sys
-import uuid
-from decimal import Decimal
+import termios
+import time
+from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
 import parquetry
+from commands import AWKWARD, command, objects, records, run, terminal
 
-COMMAND = [sys.executable, "-m", "parquetry"]
-AWKWARD = 'a,"b"\\\r\n\t\x1b[2J\x7f\x9b\u202eé😀'
-
-
-def run(*arguments, status=0):
-    done = subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, timeout=120)
-    assert done.returncode == status, done.stderr
-    assert bool(done.stderr) == bool(status)
-    return done.stdout.decode(), done.stderr.decode()
-
-
-def cat(*arguments):
-    return run("cat", *arguments)[0]
-
-
-def records(text):
-    return list(csv.DictReader(io.StringIO(text, newline="")))
-
-
-@pytest.fixture
-def write(tmp_path):
-    def write(columns, name="table.parquet", **options):
-        pq.write_table(pa.table(columns), tmp_path / name, **options)
-        return tmp_path / name
-
-    return write
-
-
-def test_table(write, device):
-    path = write({"n": [1, None, 300], "word": ["日本語", "e\u0301", None], "l": [[1], [], None]})
-    assert cat(path, "--device", device).splitlines() == [
-        "   n  word    l",
-        "----  ------  ----",
-        "   1  日本語  [1]",
-        "null  e\u0301       []",
-        " 300  null    null",
-    ]
-
-
-def test_cat_goes_through_batches(write, device):
-    path = write({"n": range(120_000)}, max_rows_per_page=1000, use_dictionary=False)
-    options = [path, "--device", device, "--memory-limit", "300KiB", "--position-column", "at"]
-    rows = [[str(n)] * 2 for n in range(120_000)]
-    assert list(csv.reader(io.StringIO(cat(*options, "-f", "csv")))) == [["n", "at"], *rows]
-    assert [line.split() for line in cat(*options).splitlines()[2:]] == rows
-    assert "needs at least" in run("cat", path, "--memory-limit", "1000", status=5)[1]
-
-
-def test_wide_cells_are_cut(write):
-    path = write({"s": ["abcde", "abcdef", "日本語"]})
-    assert cat(path, "--max-width", 5).splitlines()[2:] == ["abcde", "abcd…", "日本…"]
-    assert "x" * 99 in cat(write({"s": ["x" * 99]}), "--max-width", 0)
-
-
-def test_selection(write):
-    path = write({"a": range(6), "s": [{"x": i, "y": -i} for i in range(6)]}, row_group_size=2)
-    options = ["-c", "s.y,a", "--row-groups", "2,0", "--skip-rows", 1, "-n", 2, "-f", "jsonl"]
-    assert cat(*options[:2], path, *options[2:]) == '{"s":{"y":-5},"a":5}\n{"s":{"y":0},"a":0}\n'
-    assert cat(path, "-n", 0, "-f", "csv") == "a,s\n"
-
-
-BIG = "-" + "9" * 70 + ".000001"
-ID = "00112233-4455-6677-8899-aabbccddeeff"
-JSON_OF_VALUES = [
-    (pa.null(), [None], "null"),
-    (pa.bool_(), [True, False], "true false"),
-    (pa.int8(), [-128], "-128"),
-    (pa.uint8(), [255], "255"),
-    (pa.int16(), [-1], "-1"),
-    (pa.uint32(), [2**32 - 1], "4294967295"),
-    (pa.int64(), [-(2**63)], "-9223372036854775808"),
-    (pa.uint64(), [2**64 - 1], "18446744073709551615"),
-    (pa.float16(), np.array([-1.5, 2**-24, np.inf], "f2"), '-1.5 5.9604645e-08 "Infinity"'),
-    (pa.float32(), [0.1, 3], "0.1 3.0"),
-    (pa.float64(), [-0.0, 1e300, np.nan, -np.inf], '-0.0 1e+300 "NaN" "-Infinity"'),
-    (pa.decimal32(5, 0), [-12], "-12"),
-    (pa.decimal128(20, 2), [Decimal("-0.05"), 0, -(2**32)], "-0.05 0.00 -4294967296.00"),
-    (pa.decimal256(76, 6), [Decimal(BIG)], BIG),
-    (pa.date32(), [-1, 11016, 2**31 - 1], '"1969-12-31" "2000-02-29" "5881580-07-11"'),
-    (pa.time32("ms"), [3_723_004], '"01:02:03.004"'),
-    (pa.time64("ns"), [1], '"00:00:00.000000001"'),
-    (pa.timestamp("ms"), [-1], '"1969-12-31T23:59:59.999"'),
-    (pa.timestamp("us", "Asia/Tokyo"), [0], '"1970-01-01T00:00:00.000000Z"'),
-    (pa.timestamp("ns"), [-(2**63)], '"1677-09-21T00:12:43.145224192"'),
-    (pa.duration("us"), [-5], '"-5us"'),
-    (pa.large_string(), ["", "x"], '"" "x"'),
-    (pa.binary(), [b"\0\xff"], '"00ff"'),
-    (pa.binary(2), [b"ab"], '"6162"'),
-    (pa.uuid(), [uuid.UUID(ID).bytes], f'"{ID}"'),
-    (pa.dictionary(pa.int8(), pa.string()), ["b", "a", "b"], '"b" "a" "b"'),
-    (pa.large_list(pa.list_(pa.int8())), [[[1, None], None, []]], "[[1,null],null,[]]"),
-    (pa.list_(pa.int8(), 2), [[1, 2], [3, 4]], "[1,2] [3,4]"),
-    (pa.map_(pa.int8(), pa.string()), [[(1, None)]], '[{"key":1,"value":null}]'),
-    (pa.struct({"a": pa.bool_(), "b": pa.string()}), [{"a": True}], '{"a":true,"b":null}'),
-]
-
-
-@pytest.mark.parametrize(("kind", "values", "want"), JSON_OF_VALUES, ids=str)
-def test_json_of_each_type(write, kind, values, want):
-    lines = cat(write({"x": pa.array([*values, None], kind)}), "-f", "jsonl", "-d", "cpu")
-    assert lines.splitlines() == [f'{{"x":{value}}}' for value in [*want.split(), "null"]]
-
-
-def test_json_keeps_any_text(write):
-    text = cat(write({AWKWARD: ["\0" + AWKWARD]}), "-f", "jsonl")
-    assert json.loads(text) == {AWKWARD: "\0" + AWKWARD}
-    assert text.removesuffix("\n").isprintable()
-
-
-def test_csv_keeps_any_text(write):
-    path = write({AWKWARD: [AWKWARD, "", None], "l": [["a", "b"], None, []]})
-    text = cat(path, "-f", "csv")
-    assert text.endswith('\n"",\n,[]\n')
-    assert records(text)[0] == {AWKWARD: AWKWARD, "l": '["a","b"]'}
-
-
-@pytest.mark.parametrize("form", ["table", "jsonl", "csv"])
-def test_a_terminal_gets_no_control_characters(write, form):
-    path = write({AWKWARD: [AWKWARD], "l": [[AWKWARD]]})
-    screen, terminal = pty.openpty()
-    try:
-        subprocess.run([*COMMAND, "cat", path, "-f", form], stdout=terminal, check=True)
-        os.write(terminal, b"END")
-        shown = b""
-        while not shown.endswith(b"END"):
-            shown += os.read(screen, 4096)
-    finally:
-        os.close(screen)
-        os.close(terminal)
-    lines = shown.decode().split("\r\n")
-    assert len(lines) == {"table": 4, "jsonl": 2, "csv": 3}[form]
-    assert all(line.isprintable() for line in lines)
-    assert "[2J" in lines[0]
-
-
-def test_a_name_that_is_not_utf8(write):
-    path = write({"caf?": [1]}, store_schema=False)
-    path.write_bytes(path.read_bytes().replace(b"caf?", b"caf\xe9"))
-    assert cat(path).splitlines()[0] == "caf\\xe9"
-    assert json.loads(cat(path, "-f", "jsonl")) == {"caf\ufffd": 1}
-    assert parquetry.read(path).column_names == ["caf\\xe9"]
-
-
-def test_a_closed_pipe_is_quiet(write):
-    command = [*COMMAND, "cat", write({"x": np.arange(200_000)}), "-f", "csv"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        assert process.stdout.readline() == b"x\n"
-        process.stdout.close()
-        assert process.stderr.read() == b""
-    assert process.returncode == -signal.SIGPIPE
-
-
-def test_a_full_disk_is_a_failure(write):
-    with open("/dev/full", "wb") as full:
-        command = [*COMMAND, "cat", write({"x": [1]})]
-        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE)
-    assert (done.returncode, b"cannot write" in done.stderr) == (1, True)
+NAMES = ["inspect", "cat", "check", "bench"]
+ERASE = "\r\x1b[K"
+each_command = pytest.mark.parametrize("name", NAMES)
 
 
 def test_exit_statuses(write, tmp_path):
@@ -185,6 +30,10 @@ def test_exit_statuses(write, tmp_path):
         (["cat"], 2, "FILE"),
         (["cat", good, "--format", "xml\x1b"], 2, "xml\\x1b"),
         (["cat", good, "--columns", "absent"], 2, "absent"),
+        (["inspect", good, "--columns", "X1"], 2, "the nearest names are 'x'"),
+        (["inspect", good, "--row-groups", 1], 2, "no row group 1"),
+        (["check", good, "--device", "gpu"], 2, "gpu"),
+        (["check", good, "--device", "cuda:99"], 7, "parquetry: "),
         (["bench", good, "--repeat", 0], 2, "--repeat"),
         (["cat", bad], 3, "bad.parquet"),
         (["cat", tmp_path / "absent\x1b"], 6, "absent\\x1b"),
@@ -194,38 +43,160 @@ def test_exit_statuses(write, tmp_path):
         assert (output, word in error) == ("", True), error
 
 
-def test_help_and_version():
-    for command in ([], ["cat"], ["bench"]):
-        assert "Examples:\n  parquetry " in run(*command, "--help")[0]
+def test_version():
     assert run("--version")[0] == f"parquetry {parquetry.__version__}\n"
 
 
-def test_bench_has_a_row_for_each_file_source_and_mask(write, device):
-    files = [write({"x": range(1000)}, "a,1.parquet"), write({"x": range(10)}, "b.parquet")]
-    options = ["--source", "device,host,file", "--level-prepass", "0,0x1ff", "--threads", 1]
-    rows = records(run("bench", *options, *files, "--device", device, "--csv")[0])
-    assert [(row["file"], row["rows"], row["source"], row["level_prepass"]) for row in rows] == [
-        (str(file), count, source, mask)
-        for file, count in zip(files, ("1000", "10"), strict=True)
-        for source in ("device", "host", "file")
-        for mask in ("0x000", "0x1ff")
-    ]
-    for row in rows:
-        assert row["device"].partition(":")[0] == device
-        assert float(row["median_ms"]) >= float(row["min_ms"]) > 0
-        assert int(row["peak_bytes"]) >= 8 * int(row["rows"])
+@pytest.mark.parametrize("words", [[], *([name] for name in NAMES)], ids=str)
+def test_the_examples_in_the_help_work(words, write, tmp_path):
+    columns = {"fare": [1, 2, 3], "pickup": [{"zone": 1}] * 3, "year": [2024] * 3}
+    for folder in (".", "trips", "old"):
+        (tmp_path / folder).mkdir(exist_ok=True)
+        write(columns, f"{folder}/trips.parquet", row_group_size=1)
+    examples = re.findall(r"^  parquetry ([^|>\n]*)", run(*words, "--help")[0], re.MULTILINE)
+    assert len(examples) >= 3
+    for example in examples:
+        local = re.sub(r"\b(?=trips|old/)", f"{tmp_path}/", example.replace("data/*", "trips"))
+        assert run(*shlex.split(local.replace("--device cuda", "--device cpu")))[0]
 
 
-def test_bench_stages(write, device):
-    (row,) = records(run("bench", write({"x": [1]}), "-d", device, "--stages", "--csv")[0])
-    stages = [stage.split("=") for stage in row["stages_ms"].split("; ")]
-    assert len(stages) == len(dict(stages)) > 0
-    assert all(float(milliseconds) >= 0 for _, milliseconds in stages)
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["cat"],
+        ["cat", "-f", "jsonl"],
+        ["cat", "-f", "csv"],
+        ["inspect", "-l", "pages"],
+        ["inspect", "-f", "json"],
+        ["check"],
+        ["check", "-f", "json"],
+        ["bench"],
+    ],
+    ids=" ".join,
+)
+def test_a_terminal_gets_no_control_characters(write, words):
+    path = write({AWKWARD: [AWKWARD], "l": [[AWKWARD]]}, AWKWARD, store_schema=False)
+    with terminal() as screen:
+        subprocess.run(command(*words, path), stdout=screen.device, check=True)
+        shown = screen.rest()
+    assert all(line.isprintable() for line in shown.split("\r\n"))
+    assert "[2J" in shown
 
 
-def test_bench_goes_on_after_a_failure(write, tmp_path):
-    output, error = run("bench", tmp_path / "absent", write({"x": [1]}), "-d", "cpu", status=6)
-    header, row = output.splitlines()
-    assert "absent" in error
-    assert row.split()[1:5] == ["cpu", "file", "auto", "1"]
-    assert len(header) == len(row)
+@each_command
+def test_a_full_disk_is_a_failure(write, name):
+    for last in (write({"x": [1]}), "--help"):
+        with open("/dev/full", "wb") as full:
+            done = subprocess.run(command(name, last), stdout=full, stderr=subprocess.PIPE)
+        assert (done.returncode, b"cannot write" in done.stderr) == (1, True)
+
+
+@pytest.fixture
+def start(write):
+    """Starts work that can't end until its output is read, and waits for the first of that."""
+    path = write({"x": np.arange(1000)})
+    processes = []
+
+    def start(name, stderr, long=True):
+        ours, theirs = os.pipe()
+        fcntl.fcntl(theirs, fcntl.F_SETPIPE_SZ, 4096)
+        options = {"inspect": [], "bench": ["-d", "cpu", "--repeat", 1]}.get(name, ["-d", "cpu"])
+        process = subprocess.Popen(
+            command(name, *[path] * 400, *options),
+            stdout=theirs,
+            stderr=stderr,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+        os.close(theirs)
+        process.stdout = open(ours, "rb", buffering=0)  # noqa: SIM115
+        processes.append(process)
+        process.stdout.read(1)
+        time.sleep(0.6 if long else 0)
+        return process
+
+    yield start
+    for process in processes:
+        with process:
+            process.kill()
+
+
+@each_command
+def test_a_closed_pipe_is_quiet(start, name):
+    process = start(name, subprocess.PIPE, long=False)
+    process.stdout.close()
+    assert (process.stderr.read(), process.wait()) == (b"", -signal.SIGPIPE)
+
+
+@each_command
+def test_an_interrupt_is_quiet(start, name):
+    process = start(name, subprocess.PIPE, long=False)
+    process.send_signal(signal.SIGINT)
+    assert (process.stderr.read(), process.wait()) == (b"", -signal.SIGINT)
+
+
+@each_command
+def test_long_work_shows_progress_and_then_erases_it(start, name):
+    with terminal() as screen:
+        process = start(name, screen.device)
+        assert b"\x1b" not in process.stdout.read()
+        assert process.wait() == 0
+        shown = screen.rest()
+    assert re.search(r"\[[# ]+\] +\d+% (\d+ rows|file \d+ of 400), \d+:\d\d left", shown)
+    assert shown.endswith(ERASE)
+
+
+def test_an_interrupt_erases_the_progress(write):
+    endless = command("bench", write({"x": [1]}), "-d", "cpu", "--repeat", 10**7)
+    with (
+        terminal() as screen,
+        subprocess.Popen(endless, stdout=subprocess.DEVNULL, stderr=screen.device) as process,
+    ):
+        screen.read_until(b"file 1 of 1")
+        process.send_signal(signal.SIGINT)
+        assert process.wait() == -signal.SIGINT
+        assert screen.rest().endswith(ERASE)
+
+
+def test_only_a_terminal_gets_progress(start):
+    assert start("cat", subprocess.PIPE).communicate()[1] == b""
+
+
+def test_a_pager_keeps_its_screen(start):
+    with terminal() as screen:
+        modes = termios.tcgetattr(screen.device)
+        modes[3] &= ~termios.ICANON
+        termios.tcsetattr(screen.device, termios.TCSANOW, modes)
+        start("cat", screen.device).communicate()
+        assert screen.rest() == ""
+
+
+def test_the_corpus_goes_through_each_command(device):
+    corpus = os.environ.get("PARQUETRY_CORPUS")
+    if not corpus:
+        pytest.skip("set PARQUETRY_CORPUS to the corpus's folder")
+    paths = [path for path in Path(corpus).glob("*/*.parquet*") if "large_string" not in path.name]
+    checked = objects("check", *paths, "-d", device, status=3)
+    inspected = objects("inspect", *paths, "-l", "pages", status=4)
+    for path, check, facts in zip(paths, checked, inspected, strict=True):
+        kinds = {"corrupt"} if "corrupt" in path.name else set()
+        kinds |= {"unsupported"} if "encrypted" in path.name else set()
+        assert {fault["kind"] for fault in check["faults"]} == kinds, path
+        if check["ok"]:
+            assert (facts["num_rows"], facts["faults"]) == (check["rows"], []), path
+            values = sum(page["values"] or 0 for page in facts["pages"] if "DATA" in page["type"])
+            assert values == sum(column["values"] for column in facts["columns"]), path
+
+
+def test_cat_prints_the_rows_of_the_corpus_alike_as_json_and_csv():
+    corpus = os.environ.get("PARQUETRY_CORPUS")
+    if not corpus:
+        pytest.skip("set PARQUETRY_CORPUS to the corpus's folder")
+    for name in ["nullable.impala", "nested_structs.rust", "byte_stream_split_extended.gzip"]:
+        path = Path(corpus) / "parquet-testing" / f"{name}.parquet"
+        lines = run("cat", path, "-f", "jsonl", "-d", "cpu")[0].splitlines()
+        rows = records(run("cat", path, "-f", "csv", "-d", "cpu")[0])
+        for line, row in zip(lines, rows, strict=True):
+            for key, value in json.loads(line).items():
+                assert value == (
+                    row[key] if isinstance(value, str) else json.loads(row[key] or "null")
+                )

@@ -1,0 +1,11 @@
+// An Arrow type in words.
+#pragma once
+
+#include "schema/field.hpp"
+
+namespace parquetry::cli {
+
+/// "list<struct<a: int32, b: large_string>>". Names in it are not yet printable.
+std::string arrow_type_text(const Field& field);
+
+}  // namespace parquetry::cli

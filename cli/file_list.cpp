@@ -1,0 +1,37 @@
+#include "file_list.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "dataset/listing.hpp"
+#include "parquetry/error.hpp"
+
+namespace parquetry::cli {
+
+FileList::FileList(const std::vector<std::string>& arguments) {
+  for (const std::string& argument : arguments) {
+    try {
+      for (std::string& path : files_at(argument)) files_.push_back({std::move(path)});
+    } catch (const SourceError&) {
+      files_.push_back({argument, std::current_exception()});
+    }
+  }
+}
+
+const ListedFile* FileList::next() { return taken_ < files_.size() ? &files_[taken_++] : nullptr; }
+
+Progress::State FileList::state(double share) {
+  if (starts_.empty()) {
+    starts_.push_back(0);
+    for (const ListedFile& file : files_) {
+      std::error_code unknown;
+      const auto size = static_cast<double>(std::filesystem::file_size(file.path, unknown));
+      starts_.push_back(starts_.back() + (unknown ? 1 : size));
+    }
+  }
+  return {fmt::format("file {} of {}", taken_, files_.size()),
+          std::lerp(starts_[taken_ - 1], starts_[taken_], share) / starts_.back()};
+}
+
+}  // namespace parquetry::cli

@@ -1,0 +1,37 @@
+// A file's fault, with its place.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "failure.hpp"
+
+namespace parquetry {
+struct SchemaTree;
+}
+
+namespace parquetry::cli {
+
+struct Finding {
+  ExitStatus kind = kOtherFailure;
+  /// The place and the cause, without the file's name. Printable.
+  std::string message;
+  std::optional<std::int64_t> row_group;
+  /// Its path, not yet printable.
+  std::optional<std::string> column;
+  /// Among all pages of the column chunk, from 0.
+  std::optional<std::int64_t> page;
+};
+
+/// For an error about the file at `path`.
+Finding finding_of(const std::exception& error, std::string_view path);
+/// The same, with the place that the error names. Its column is looked for at and under `node`.
+Finding finding_of(const std::exception& error, std::string_view path, const SchemaTree& tree,
+                   std::uint32_t node);
+
+ExitStatus gravest(std::span<const Finding> findings);
+/// A list of objects.
+std::string json_of(std::span<const Finding> findings);
+
+}  // namespace parquetry::cli
