@@ -41,8 +41,13 @@ void begin_exit() {
 }
 
 bool holds_gil() {
-  // With no interpreter left, the second call alone would say yes.
-  return PyGILState_GetThisThreadState() != nullptr && PyGILState_Check() != 0;
+  if (PyGILState_GetThisThreadState() == nullptr) return false;  // not Python's, or none is left
+#ifdef Py_LIMITED_API
+  // From 3.12 on, this tells of the calling thread, and is null unless that holds the GIL.
+  return PyThreadState_GetDict() != nullptr;
+#else
+  return PyGILState_Check() != 0;
+#endif
 }
 
 void drop(Reference* reference) noexcept {
