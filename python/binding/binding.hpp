@@ -6,6 +6,7 @@
 #include <optional>
 #include <string_view>
 
+#include "gil.hpp"
 #include "parquetry/arrow_handle.hpp"
 #include "parquetry/source.hpp"
 
@@ -31,7 +32,7 @@ inline nb::str decode(std::string_view text) {
 
 template <class Work>
 auto without_gil(const Work& work) {
-  const nb::gil_scoped_release released;
+  const GilReleased released;
   return work();
 }
 

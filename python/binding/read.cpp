@@ -29,7 +29,8 @@ std::string device_for(const HeldSource& held, const ReadOptions& options) {
 
 void bind_options(nb::module_& module) {
   nb::class_<ReadOptions>(module, "ReadOptions")
-      .def(nb::init<>())
+      .def("__init__",
+           [](ReadOptions* options) { new (options) ReadOptions{.checkpoint = signal_check()}; })
       .def_rw("columns", &ReadOptions::columns)
       .def_rw("row_groups", &ReadOptions::row_groups)
       .def_rw("skip_rows", &ReadOptions::skip_rows)
