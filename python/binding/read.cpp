@@ -29,8 +29,7 @@ std::string device_for(const HeldSource& held, const ReadOptions& options) {
 
 void bind_options(nb::module_& module) {
   nb::class_<ReadOptions>(module, "ReadOptions")
-      .def("__init__",
-           [](ReadOptions* options) { new (options) ReadOptions{.checkpoint = signal_check()}; })
+      .def(nb::init<>())
       .def_rw("columns", &ReadOptions::columns)
       .def_rw("row_groups", &ReadOptions::row_groups)
       .def_rw("skip_rows", &ReadOptions::skip_rows)
