@@ -127,7 +127,7 @@ void bind_dlpack(nb::module_& module) {
              nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
   module.def(
       "common_list_length", [](const Table& column) { return common_list_length(column.data()); },
-      nb::call_guard<nb::gil_scoped_release>());
+      nb::call_guard<GilReleased>());
 }
 
 }  // namespace parquetry::python

@@ -33,7 +33,7 @@ bool enter() {
 
 void begin_exit() {
   {
-    const nb::gil_scoped_release released;
+    const GilReleased released;
     exiting = true;
     for (int count = visitors; count > 0; count = visitors) visitors.wait(count);
   }

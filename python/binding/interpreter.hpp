@@ -6,6 +6,8 @@
 #include <memory>
 #include <optional>
 
+#include "gil.hpp"
+
 namespace parquetry::python {
 
 namespace nb = nanobind;
@@ -32,7 +34,7 @@ class OutOfPython {
   OutOfPython();
 
  private:
-  std::optional<nb::gil_scoped_release> released_;
+  std::optional<GilReleased> released_;
 };
 
 /// Keeps an object alive, and may be dropped on any thread at any time. That never waits for the

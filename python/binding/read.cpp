@@ -29,7 +29,8 @@ std::string device_for(const HeldSource& held, const ReadOptions& options) {
 
 void bind_options(nb::module_& module) {
   nb::class_<ReadOptions>(module, "ReadOptions")
-      .def(nb::init<>())
+      .def("__init__",
+           [](ReadOptions* options) { new (options) ReadOptions{.checkpoint = signal_check()}; })
       .def_rw("columns", &ReadOptions::columns)
       .def_rw("row_groups", &ReadOptions::row_groups)
       .def_rw("skip_rows", &ReadOptions::skip_rows)
@@ -85,8 +86,7 @@ void bind_read(nb::module_& module) {
   bind_options(module);
   module.def("device_for", device_for);
   module.def("read", read_table);
-  module.def("release_unused_memory", release_unused_memory,
-             nb::call_guard<nb::gil_scoped_release>());
+  module.def("release_unused_memory", release_unused_memory, nb::call_guard<GilReleased>());
 }
 
 }  // namespace parquetry::python

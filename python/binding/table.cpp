@@ -90,7 +90,7 @@ nb::capsule schema_capsule(ArrowHandle<ArrowSchema> schema) {
 }
 
 void bind_table(nb::module_& module) {
-  using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+  using WithoutGil = nb::call_guard<GilReleased>;
   nb::class_<Table>(module, "Table")
       .def_prop_ro("num_rows", &Table::num_rows)
       .def_prop_ro("num_columns", &Table::num_columns)
