@@ -1,9 +1,12 @@
 #include "failure.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <iostream>
 #include <new>
+#include <tuple>
 
+#include "device/fault.hpp"
 #include "footer/printable.hpp"
 #include "parquetry/error.hpp"
 #include "progress.hpp"
@@ -14,6 +17,17 @@ namespace {
 template <class Kind>
 bool is(const std::exception& error) {
   return dynamic_cast<const Kind*>(&error) != nullptr;
+}
+
+/// Where a fault's advice names one of the library's options, it gets the command's.
+std::string with_our_options(std::string message) {
+  for (const auto& [fault, name, option] :
+       {std::tuple{Fault::kNotUtf8, "read_binary", "--read-binary"},
+        {Fault::kInt96Range, "int96_unit", "--int96-unit"}}) {
+    if (message.ends_with(describe(fault)))
+      message.replace(message.rfind(name), std::strlen(name), option);
+  }
+  return message;
 }
 
 }  // namespace
@@ -39,7 +53,7 @@ ExitStatus status_of(const std::exception& error) {
 }
 
 std::string message_of(const std::exception& error) {
-  return is<std::bad_alloc>(error) ? "out of memory" : printable(error.what());
+  return is<std::bad_alloc>(error) ? "out of memory" : with_our_options(printable(error.what()));
 }
 
 void complain(std::string_view message) {

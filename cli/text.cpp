@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
+#include <cstring>
 #include <cwchar>
 #include <iterator>
 
@@ -11,15 +13,26 @@
 namespace parquetry::cli {
 namespace {
 
-bool is_visible_ascii(char byte) { return static_cast<unsigned char>(byte - ' ') <= '~' - ' '; }
+// These tests take a signed byte, or a vector of them.
+constexpr auto kIsNotVisibleAscii = [](auto c) { return (c < ' ') | (c > '~'); };
+constexpr auto kIsSpecialInJson = [](auto c) {
+  return kIsNotVisibleAscii(c) | (c == '"') | (c == '\\');
+};
+constexpr auto kIsSpecialInCsv = [](auto c) {
+  return (c == ',') | (c == '"') | (c == '\r') | (c == '\n');
+};
 
-/// Moves the bytes at the start of `text` that need no care, and gives their number.
-template <class IsPlain>
-size_t move_plain(std::string& out, std::string_view& text, const IsPlain& is_plain) {
-  const auto size = static_cast<size_t>(std::ranges::find_if_not(text, is_plain) - text.begin());
-  out += text.substr(0, size);
-  text.remove_prefix(size);
-  return size;
+/// The bytes at the start of `text` that are not special.
+template <class IsSpecial>
+std::string_view plain_start(std::string_view text, const IsSpecial& is_special) {
+  using Bytes = int8_t __attribute__((vector_size(16)));
+  size_t size = 0;
+  for (Bytes bytes; size + sizeof(bytes) <= text.size(); size += sizeof(bytes)) {
+    std::memcpy(&bytes, &text[size], sizeof(bytes));
+    if (std::bit_cast<__uint128_t>(is_special(bytes)) != 0) break;
+  }
+  while (size < text.size() && !is_special(static_cast<int8_t>(text[size]))) ++size;
+  return text.substr(0, size);
 }
 
 /// The character's bytes, or the one byte that isn't UTF-8.
@@ -46,9 +59,12 @@ size_t move_character(std::string& out, std::string_view& text) {
 }  // namespace
 
 void append_json_string(std::string& out, std::string_view text) {
-  const auto is_plain = [](char c) { return is_visible_ascii(c) && c != '"' && c != '\\'; };
   out += '"';
-  for (move_plain(out, text, is_plain); !text.empty(); move_plain(out, text, is_plain)) {
+  for (;;) {
+    const std::string_view plain = plain_start(text, kIsSpecialInJson);
+    out += plain;
+    text.remove_prefix(plain.size());
+    if (text.empty()) break;
     const Character next = first_character(text);
     const std::string_view bytes = take(text, next);
     if (next.size == 0) {
@@ -66,13 +82,9 @@ void append_json_string(std::string& out, std::string_view text) {
 }
 
 void make_csv_field(std::string& out, size_t start) {
-  // With no early exit, the loop is vectorized.
-  uint8_t special = start == out.size();
-  for (const char c : std::string_view(out).substr(start)) {
-    special |= (c == ',') | (c == '"') | (c == '\r') | (c == '\n');
-  }
-  if (special == 0) return;
-  const std::string field = out.substr(start);
+  const std::string_view text = std::string_view(out).substr(start);
+  if (!text.empty() && plain_start(text, kIsSpecialInCsv).size() == text.size()) return;
+  const std::string field(text);
   out.resize(start);
   out += '"';
   for (std::string_view rest = field; !rest.empty();) {
@@ -86,8 +98,8 @@ void make_csv_field(std::string& out, size_t start) {
 
 size_t append_cell(std::string& out, std::string_view text, size_t max_width) {
   if (max_width == 0) max_width = SIZE_MAX;
-  std::string_view start = text.substr(0, max_width - 1);
-  size_t width = move_plain(out, start, [](char c) { return is_visible_ascii(c); });
+  size_t width = plain_start(text.substr(0, max_width - 1), kIsNotVisibleAscii).size();
+  out += text.substr(0, width);
   text.remove_prefix(width);
   // The longest start that leaves a column for the ellipsis.
   size_t kept_bytes = out.size();
