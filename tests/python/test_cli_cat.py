@@ -12,7 +12,7 @@ import pytest
 
 import page_writer as pw
 import parquetry
-from commands import AWKWARD, records, run
+from commands import AWKWARD, objects, records, run
 
 
 def cat(*arguments):
@@ -115,7 +115,8 @@ def test_a_name_that_is_not_utf8(write):
     path = write({"caf?": [1]}, store_schema=False)
     path.write_bytes(path.read_bytes().replace(b"caf?", b"caf\xe9"))
     assert cat(path).splitlines()[0] == "caf\\xe9"
-    assert json.loads(cat(path, "-f", "jsonl")) == {"caf\ufffd": 1}
+    assert json.loads(cat(path, "-f", "jsonl")) == {"caf\\xe9": 1}
+    assert objects("inspect", path)[0]["schema"][0]["field"] == "caf\ufffd"
     assert parquetry.read(path).column_names == ["caf\\xe9"]
 
 
@@ -148,3 +149,21 @@ def test_the_rows_before_a_fault_are_printed(tmp_path, form):
     assert "page 39" in error
     numbers = [int(word) for word in output.split() if word.isdigit()]
     assert numbers == list(range(len(numbers))) != []
+
+
+def test_read_binary(write):
+    path = write({"a,b": pa.array([b"caf\xe9"]).view(pa.string()), "c": ["é"]})
+    assert "--read-binary" in run("cat", path, status=3)[1]
+    assert json.loads(cat("--read-binary", "a,b", path, "-f", "jsonl")) == {
+        "a,b": "636166e9",
+        "c": "é",
+    }
+
+
+def test_a_special_character_anywhere_in_long_text(write):
+    texts = [f"{'x' * at}{special}{'y' * 20}" for at in range(35) for special in AWKWARD]
+    path = write({"s": texts})
+    assert [row["s"] for row in records(cat(path, "-f", "csv"))] == texts
+    lines = cat(path, "-f", "jsonl").splitlines()
+    assert [json.loads(line)["s"] for line in lines] == texts
+    assert all(line.isprintable() for line in lines + cat(path).split("\n"))

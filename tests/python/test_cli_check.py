@@ -205,3 +205,20 @@ def test_folders_globs_and_the_status_of_several_faults(write, tmp_path):
     results = objects("check", *absent, tmp_path / "cut", *good, status=3)
     kinds = [[fault["kind"] for fault in result["faults"]] for result in results]
     assert kinds == [["unreadable"], ["unreadable"], ["corrupt"], [], []]
+
+
+@pytest.mark.parametrize("nesting", ["required", "list"])
+def test_strings_that_are_not_utf8(check, nesting):
+    words = [b"\xff" if i in (100, 450, 999) else "é".encode() for i in range(1000)]
+    column = full_column(pw.BYTE_ARRAY, words, nesting, annotation={6: 0})
+    # In a list, the bad word of page 1 belongs to a row of page 0, and that of page 4 to page 2.
+    if nesting == "list":
+        column.repetitions[:] = ~np.isin(NUMBERS, [0, 90, 250, 600])
+    data = write_pages(column, pages_of(column))
+    (faults,) = check([data])
+    assert places(faults) == [(0, column.path, page) for page in (1, 4, 9)]
+    assert all("UTF-8; name the column in --read-binary" in fault["message"] for fault in faults)
+    assert check([data], "--read-binary", column.path, status=0) == [[]]
+    pages = cut_short(pages_of(column), 6)
+    (faults,) = check([write_pages(column, pages)], "--read-binary", "a")
+    assert places(faults) == [(0, column.path, 6)]

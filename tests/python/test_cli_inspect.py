@@ -1,13 +1,16 @@
 """`parquetry inspect`."""
 
 import json
+import os
+import subprocess
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
 
 import page_writer as pw
-from commands import objects, run
+from commands import command, objects, run
 
 COLUMN = pw.full_column(pw.INT64, np.arange(30))
 
@@ -144,3 +147,15 @@ def test_a_footer_that_ends_anywhere(tmp_path):
     assert {len(facts["pages"]) for facts in results} == {0, 3, 6}
     assert results[size // 2]["schema"][0]["arrow_type"] == "int64"
     assert "the footer is malformed" in run("inspect", tmp_path, status=3)[1]
+
+
+def test_it_does_not_load_the_gpu_driver(write):
+    def looks_for_driver(*arguments):
+        traced = os.environ | {"LD_DEBUG": "libs"}
+        done = subprocess.run(command(*arguments), env=traced, capture_output=True)
+        return b"libcuda.so" in done.stderr
+
+    path = write({"x": [1]})
+    if not looks_for_driver("check", path):
+        pytest.skip("this build has no GPU path")
+    assert not looks_for_driver("inspect", path, "-l", "pages")

@@ -24,7 +24,12 @@ def edits(a, b):
 @pytest.mark.parametrize("call", [parquetry.read, parquetry.scan])
 @pytest.mark.parametrize(
     "option",
-    [{"columns": ["Itme"]}, {"filters": [("Itme", "==", "a")]}, {"read_dictionary": ["Itme"]}],
+    [
+        {"columns": ["Itme"]},
+        {"filters": [("Itme", "==", "a")]},
+        {"read_dictionary": ["Itme"]},
+        {"read_binary": ["Itme"]},
+    ],
     ids=str,
 )
 def test_wherever_a_column_is_named(write, call, option):
