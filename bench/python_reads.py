@@ -12,8 +12,10 @@ device    the bytes are in GPU memory (needs CuPy); pyarrow has no such source
 from __future__ import annotations
 
 import argparse
+import csv
 import multiprocessing
 import os
+import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -61,6 +63,10 @@ def first(reader: Reader, path: Path) -> float:
         return process.submit(milliseconds, reader, path).result()
 
 
+def print_row(cells: list[str]) -> None:
+    print("{:36}{:10}{:>10}{:>12}".format(*cells), flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
@@ -68,6 +74,7 @@ def main() -> None:
     add_file_arguments(parser)
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--states", nargs="+", choices=STATES, default=["cached"])
+    parser.add_argument("--csv", action="store_true", help="print CSV, as chart.py takes it")
     args = parser.parse_args()
     ours = partial(parquetry.read, device=args.device)
     timers: dict[str, Callable[[Reader, Path], float]] = {
@@ -75,15 +82,15 @@ def main() -> None:
         "uncached": uncached,
         "first": first,
     }
-    print(f"{'file':36}{'state':10}{'ms':>10}{'pyarrow ms':>12}")
+    show = csv.writer(sys.stdout, lineterminator="\n").writerow if args.csv else print_row
+    show(["file", "state", "ms", "pyarrow_ms"])
     for path in chosen_files(parser, args):
         for state in args.states:
             if state == "device":
-                times = f"{warm(ours, buffer_on(args.device, path)):10.3f}"
+                times = [f"{warm(ours, buffer_on(args.device, path)):.3f}", ""]
             else:
-                timer = timers[state]
-                times = f"{timer(ours, path):10.3f}{timer(pq.read_table, path):12.3f}"
-            print(f"{path.stem:36}{state:10}{times}", flush=True)
+                times = [f"{timers[state](reader, path):.3f}" for reader in (ours, pq.read_table)]
+            show([path.stem, state, *times])
 
 
 if __name__ == "__main__":

@@ -21,6 +21,21 @@ LINK_BYTES_PER_MS = 45.6e6
 FREE_BYTES = 32 << 20  # a read may always use this much, however small its file
 
 
+def read_baseline() -> list[dict[str, str]]:
+    with (Path(__file__).parent / "h100-baseline.csv").open() as file:
+        return list(csv.DictReader(file))
+
+
+def read_results(path: Path, source: str) -> dict[str, dict[str, str]]:
+    """The GPU's rows, by workload."""
+    with path.open() as file:
+        return {
+            Path(row["file"]).stem: row
+            for row in csv.DictReader(file)
+            if row["source"] == source and row["device"].startswith("cuda")
+        }
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
@@ -33,14 +48,8 @@ def main() -> int:
     parser.add_argument("--memory", type=float, default=inf, help="most peak memory, over cuDF's")
     args = parser.parse_args()
 
-    with (Path(__file__).parent / "h100-baseline.csv").open() as file:
-        baseline = [row for row in csv.DictReader(file) if re.search(args.only, row["workload"])]
-    with args.results.open() as file:
-        ours = {
-            Path(row["file"]).stem: row
-            for row in csv.DictReader(file)
-            if row["source"] == args.source and row["device"].startswith("cuda")
-        }
+    baseline = [row for row in read_baseline() if re.search(args.only, row["workload"])]
+    ours = read_results(args.results, args.source)
 
     lines, absent = [], []
     for peer in baseline:
