@@ -21,9 +21,13 @@ HeldSource from_path(nb::handle path) {
 HeldSource from_buffer(nb::handle buffer) {
   nb::object view = nb::steal(PyMemoryView_FromObject(buffer.ptr()));
   if (!view.is_valid()) nb::raise_python_error();
-  const Py_buffer* bytes = PyMemoryView_GET_BUFFER(view.ptr());
-  if (PyBuffer_IsContiguous(bytes, 'C') == 0) throw nb::value_error(kNotContiguous);
-  return {HostBuffer{bytes->buf, static_cast<size_t>(bytes->len)}, std::move(view)};
+  Py_buffer bytes;
+  if (PyObject_GetBuffer(view.ptr(), &bytes, PyBUF_FULL_RO) != 0) nb::raise_python_error();
+  const HostBuffer whole{bytes.buf, static_cast<size_t>(bytes.len)};
+  const bool contiguous = PyBuffer_IsContiguous(&bytes, 'C') != 0;
+  PyBuffer_Release(&bytes);
+  if (!contiguous) throw nb::value_error(kNotContiguous);
+  return {whole, std::move(view)};
 }
 
 HeldSource from_dlpack(nb::handle capsule, bool on_gpu) {
