@@ -8,21 +8,26 @@ if(CMAKE_CUDA_COMPILER)
 endif()
 option(PARQUETRY_CUDA "Build the GPU path" ${cuda_found})
 option(PARQUETRY_CLI "Build the parquetry command" ${PROJECT_IS_TOP_LEVEL})
+option(PARQUETRY_INSTALL "Build the shared library, for cmake --install" ${PROJECT_IS_TOP_LEVEL})
 option(PARQUETRY_PYTHON "Build the Python package in <build>/python" OFF)
 option(PARQUETRY_TESTS "Build the C++ tests" OFF)
+option(PARQUETRY_LINE_INFO "Give the kernels line numbers, for profilers" ${PARQUETRY_TESTS})
 option(PARQUETRY_GPU_FORMS "Run the GPU's forms of the primitives on the host, for testing" OFF)
 option(PARQUETRY_NVCOMP_BENCH "Build the comparison with nvCOMP; set nvcomp_ROOT" OFF)
 
 # Before any target, because a target takes its architectures when it is made.
 if(PARQUETRY_CUDA)
   if("$ENV{CUDAARCHS}" STREQUAL "")
-    set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 86-real 89-real 90-real 100-real 120
+    # Code for x.0 runs on every x.y, and newer GPUs compile the last one's PTX.
+    set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90-real 100-real 120
         CACHE STRING "GPUs to build for; name one while developing")
   endif()
   enable_language(CUDA)
   # Debian 12's CMake 3.25.1 doesn't know this flag of nvcc's.
   set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
   set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+elseif(NOT cuda_found)
+  message(STATUS "parquetry: building for the CPU alone. For the GPU, put CUDA 13's nvcc on PATH")
 endif()
 
 set(CMAKE_CXX_STANDARD 20)
@@ -39,17 +44,14 @@ if(PARQUETRY_GPU_FORMS)
   add_compile_definitions("$<$<COMPILE_LANGUAGE:CXX>:PARQUETRY_GPU_FORMS>")
 endif()
 
-find_package(fmt REQUIRED)
-find_package(TBB REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(codecs REQUIRED IMPORTED_TARGET libzstd liblz4 libdeflate libbrotlidec snappy
-    libxxhash)
+include(cmake/dependencies.cmake)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 add_library(parquetry STATIC ${sources})
 add_library(parquetry::parquetry ALIAS parquetry)
 target_compile_features(parquetry PUBLIC cxx_std_20)
 target_include_directories(parquetry PUBLIC include PRIVATE src)
+target_include_directories(parquetry SYSTEM PRIVATE ${FLATBUFFERS_INCLUDE_DIR})
 target_link_libraries(parquetry PRIVATE fmt::fmt-header-only TBB::tbb PkgConfig::codecs)
 target_compile_definitions(parquetry PRIVATE PARQUETRY_CUDA=$<BOOL:${PARQUETRY_CUDA}>)
 
@@ -57,15 +59,21 @@ if(PARQUETRY_CUDA)
   file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS src/*.cu)
   target_sources(parquetry PRIVATE ${cuda_sources})
   set_target_properties(parquetry PROPERTIES CUDA_STANDARD 20 CUDA_RUNTIME_LIBRARY Static)
-  target_compile_options(parquetry PRIVATE
-      "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-lineinfo>")
+  set(cuda_options --expt-relaxed-constexpr $<$<BOOL:${PARQUETRY_LINE_INFO}>:-lineinfo>)
+  target_compile_options(parquetry PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_options}>")
 endif()
+
+set_source_files_properties(src/c/version.cpp PROPERTIES
+    COMPILE_DEFINITIONS PARQUETRY_VERSION="${PROJECT_VERSION}")
 
 if(PARQUETRY_CLI OR PARQUETRY_PYTHON)
   add_subdirectory(cli)
 endif()
 if(PARQUETRY_PYTHON)
   add_subdirectory(python)
+endif()
+if(PARQUETRY_INSTALL)
+  include(cmake/install.cmake)
 endif()
 if(PARQUETRY_TESTS)
   enable_testing()

@@ -1,5 +1,3 @@
-find_package(CLI11 REQUIRED)
-
 # A library, so that the Python package's command shares the package's copy of the kernels.
 file(GLOB command_sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER command_sources EXCLUDE REGEX "/main\\.cpp$")

@@ -29,6 +29,7 @@ class StreamState {
   }
 
   [[nodiscard]] const char* last_error() const noexcept { return text_; }
+  [[nodiscard]] std::exception_ptr error() const { return error_; }
 
  private:
   /// An error is given again and again, so that it can't pass for the stream's end.
@@ -95,6 +96,10 @@ void export_stream(std::unique_ptr<ArraySource> source, DeviceId device,
 
 void export_stream(std::unique_ptr<ArraySource> source, ArrowArrayStream* out) {
   *out = make_stream<ArrowArrayStream>(std::move(source));
+}
+
+std::exception_ptr stream_error(const ArrowDeviceArrayStream& stream) {
+  return state_of(&stream)->error();
 }
 
 }  // namespace parquetry

@@ -1,6 +1,8 @@
 // Arrays of one type to the structs of Arrow's C stream interfaces.
 #pragma once
 
+#include <exception>
+
 #include "parquetry/arrow_abi.h"
 #include "table/array.hpp"
 
@@ -20,5 +22,8 @@ void export_stream(std::unique_ptr<ArraySource> source, DeviceId device,
                    ArrowDeviceArrayStream* out);
 /// The source's arrays are in host memory.
 void export_stream(std::unique_ptr<ArraySource> source, ArrowArrayStream* out);
+
+/// What ended a stream that export_stream made.
+std::exception_ptr stream_error(const ArrowDeviceArrayStream& stream);
 
 }  // namespace parquetry

@@ -1,0 +1,3 @@
+#include "parquetry/parquetry.h"
+
+const char* parquetry_version() { return PARQUETRY_VERSION; }
