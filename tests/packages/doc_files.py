@@ -1,0 +1,35 @@
+"""Made-up files, under the names that the docs' examples use."""
+
+import shutil
+from datetime import date, timedelta
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+ROWS = range(2000)
+TRIPS = {
+    "day": [date(2023, 12, 1) + timedelta(i % 60) for i in ROWS],
+    "pickup": [{"zone": i % 10} for i in ROWS],
+    "fare": [i / 4 for i in ROWS],
+}
+EVENTS = {"user": list(ROWS), "at": pa.array(ROWS, pa.timestamp("s"))}
+SALES = {"country": [["FR", "JP", "PE"][i % 3] for i in ROWS], "amount": [i / 2 for i in ROWS]}
+FILES = {
+    "a.parquet": SALES,
+    "b.parquet": SALES,
+    "events/0.parquet": EVENTS,
+    "logs/may/0.parquet": EVENTS,
+    "sales/year=2023/0.parquet": SALES,
+    "sales/year=2024/0.parquet": SALES,
+    "trips.parquet": TRIPS,
+}
+
+
+def write_files(folder, sample):
+    for name in [*FILES, "orders.parquet", "sample.parquet", "build/sample.parquet"]:
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if name in FILES:
+            pq.write_table(pa.table(FILES[name]), path, row_group_size=500)
+        else:
+            shutil.copy(sample, path)
