@@ -3,9 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "dataset/listed_input.hpp"
-#include "footer/in_blocks.hpp"
+#include "fetch/in_reads.hpp"
 #include "footer/naming_file.hpp"
 #include "footer/printable.hpp"
 #include "schema/arrow_schema.hpp"
@@ -42,7 +43,7 @@ bool same_form(const Footer& a, const Footer& b, std::optional<TimeUnit> int96_u
 std::vector<DatasetFile> open_files(const Listing& listing, std::span<const uint32_t> indices,
                                     const ReadOptions& options) {
   std::vector<DatasetFile> files(indices.size());
-  in_blocks(files.size(), kFilesPerTask, [&](size_t begin, size_t end) {
+  in_reads(has_remote_file(listing), files.size(), kFilesPerTask, [&](size_t begin, size_t end) {
     for (size_t i = begin; i < end; ++i) {
       DatasetFile& file = files[i];
       file.index = indices[i];
@@ -60,11 +61,39 @@ std::vector<DatasetFile> open_files(const Listing& listing, std::span<const uint
   return files;
 }
 
+std::vector<DatasetFile> open_skeletons(std::span<const std::string> skeletons) {
+  std::vector<DatasetFile> files;
+  for (const std::string& bytes : skeletons) {
+    std::unique_ptr<Input> input = open_input(HostBuffer{bytes.data(), bytes.size()}, nullptr);
+    Footer footer = read_footer(*input);
+    files.push_back({0, static_cast<uint32_t>(files.size()), std::move(input), std::move(footer)});
+  }
+  return files;
+}
+
 void add_forms(std::span<const DatasetFile> files, std::vector<FileForm>& forms) {
   for (size_t i = 0; i < files.size(); ++i) {
     if (i != 0 && files[i].form == files[i - 1].form) continue;
     forms.push_back({files[i].input.get(), &files[i].footer});
   }
+}
+
+/// One for each different form, in the order of first sight.
+std::vector<std::string> skeletons_of(std::span<const DatasetFile> files,
+                                      std::optional<TimeUnit> int96_unit) {
+  std::vector<FileForm> forms;
+  add_forms(files, forms);
+  std::vector<const Footer*> seen;
+  std::vector<std::string> skeletons;
+  for (const FileForm& form : forms) {
+    const auto same = [&](const Footer* other) {
+      return same_form(*other, *form.footer, int96_unit);
+    };
+    if (std::ranges::any_of(seen, same)) continue;
+    seen.push_back(form.footer);
+    skeletons.push_back(skeleton(*form.footer));
+  }
+  return skeletons;
 }
 
 std::vector<ConstantColumn> constants_of(const Listing& listing, size_t file) {
@@ -125,7 +154,8 @@ Dataset::Dataset(Listing listing, const ReadOptions& options, const Filter& filt
                .read_binary = options.read_binary,
                .match_by_id = options.match_by_id,
                .stream = options.stream} {
-  for (;;) {
+  if (listing.planned != nullptr) open_planned(listing);
+  while (listing.planned == nullptr) {
     open_matching(listing, filter);
     const std::vector<FileForm> forms = known_forms();
     const size_t dropped =
@@ -153,12 +183,27 @@ void Dataset::open_matching(const Listing& listing, const Filter& filter) {
     (!bound || bound->may_match(constants_of(listing, file)) ? matching : pruned_).push_back(file);
   }
   files_ = open_files(listing, matching, options_);
-  sample_ = open_files(listing, std::span(pruned_).first(files_.empty() ? 1 : 0), options_);
+  samples_ = open_files(listing, std::span(pruned_).first(files_.empty() ? 1 : 0), options_);
+}
+
+void Dataset::open_planned(const Listing& listing) {
+  std::vector<uint32_t> all(listing.files.size());
+  std::iota(all.begin(), all.end(), 0);
+  files_ = open_files(listing, all, options_);
+  samples_ = open_skeletons(listing.planned->forms);
+  spares_ = open_skeletons(listing.planned->spare_forms);
+  for (DatasetFile& file : files_) {
+    if (fingerprint(*file.input, file.footer) != listing.planned->fingerprints[file.index]) {
+      throw SourceError(file.input->name() + ": the file has changed since the plan was made");
+    }
+    file.form += static_cast<uint32_t>(samples_.size());
+  }
 }
 
 std::vector<FileForm> Dataset::known_forms() const {
   std::vector<FileForm> forms;
-  add_forms(files_.empty() ? sample_ : files_, forms);
+  add_forms(samples_, forms);
+  add_forms(files_, forms);
   return forms;
 }
 
@@ -171,11 +216,26 @@ Projection Dataset::project(const WantedColumns& wanted) const {
   try {
     return {listing_, forms, options_, wanted};
   } catch (const std::invalid_argument&) {
-    if (pruned_.empty()) throw;
+    if (spares_.empty()) spares_ = open_files(*listing_, pruned_, options_);
+    if (spares_.empty()) throw;
   }
-  const std::vector<DatasetFile> others = open_files(*listing_, pruned_, options_);
-  add_forms(others, forms);
+  add_forms(spares_, forms);
   return {listing_, forms, options_, wanted};
+}
+
+PlannedFiles Dataset::describe() const {
+  const std::span<const DatasetFile> files = files_.empty() ? samples_ : files_;
+  PlannedFiles planned{.names = std::vector<std::string>(listing_->files.size()),
+                       .fingerprints = std::vector<uint64_t>(listing_->files.size()),
+                       .spare_forms = skeletons_of(spares_, options_.int96_unit)};
+  bool all_alike = true;
+  for (const DatasetFile& file : files) {
+    planned.names[file.index] = file_name(*listing_, file.index);
+    planned.fingerprints[file.index] = fingerprint(*file.input, file.footer);
+    all_alike &= file.form == 0 && file.footer.key_values == files[0].footer.key_values;
+  }
+  if (!all_alike) planned.forms = skeletons_of(files, options_.int96_unit);
+  return planned;
 }
 
 }  // namespace parquetry

@@ -11,6 +11,7 @@
 #include <optional>
 
 #include "dataset/listing.hpp"
+#include "dataset/planned_files.hpp"
 #include "dataset/projection.hpp"
 #include "filter/bound_filter.hpp"
 #include "footer/footer.hpp"
@@ -46,7 +47,11 @@ class Dataset {
   /// can't match are opened only if the others lack a named column.
   [[nodiscard]] Projection project(const WantedColumns& wanted) const;
 
+  /// After project(): all that a plan notes, but for the groups.
+  [[nodiscard]] PlannedFiles describe() const;
+
  private:
+  void open_planned(const Listing& listing);
   void open_matching(const Listing& listing, const Filter& filter);
   [[nodiscard]] std::vector<FileForm> known_forms() const;
 
@@ -55,8 +60,10 @@ class Dataset {
   std::vector<DatasetFile> files_;
   /// Those of the listed files that can't match.
   std::vector<uint32_t> pruned_;
-  /// The first of them if none may match: it tells the schema.
-  std::vector<DatasetFile> sample_;
+  /// Files that only tell the schema: the first of those if none may match, or a plan's forms.
+  std::vector<DatasetFile> samples_;
+  /// Those that can't match, once a name has needed them, or a plan's spare forms.
+  mutable std::vector<DatasetFile> spares_;
 };
 
 }  // namespace parquetry

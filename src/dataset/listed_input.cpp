@@ -1,5 +1,6 @@
 #include "dataset/listed_input.hpp"
 
+#include "fetch/range_input.hpp"
 #include "parquetry/error.hpp"
 
 namespace parquetry {
@@ -37,6 +38,7 @@ class ClosedFile final : public Input {
   [[nodiscard]] std::string name() const override { return name_; }
   [[nodiscard]] int64_t size() const override { return size_; }
   [[nodiscard]] const uint8_t* in_place(DeviceId /*device*/) const override { return nullptr; }
+  [[nodiscard]] Version version() const override { return version_; }
 
   void read(int64_t offset, std::span<uint8_t> target) const override {
     const std::unique_ptr<Input> file = open_input(path_, nullptr);
@@ -56,6 +58,9 @@ class ClosedFile final : public Input {
 }  // namespace
 
 std::unique_ptr<Input> open_listed(const Listing& listing, size_t file, Stream stream) {
+  if (const auto* ranges = std::get_if<RangeSource>(&listing.files[file])) {
+    return std::make_unique<RangeInput>(*ranges, listing.files.size());
+  }
   std::unique_ptr<Input> opened = open_input(listing.files[file], stream);
   if (std::holds_alternative<std::filesystem::path>(listing.files[file])) return opened;
   return std::make_unique<ListedBuffer>(file_name(listing, file), std::move(opened));

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "dataset/planned_files.hpp"
 #include "device/host_threads.hpp"
 #include "footer/printable.hpp"
 #include "parquetry/error.hpp"
@@ -127,6 +128,7 @@ Paths expand(const fs::path& path, PathKind kind) {
 }  // namespace
 
 std::unique_ptr<Input> open_if_one_file(const Source& source, Stream stream) {
+  if (std::holds_alternative<PlannedSource>(source)) return nullptr;
   try {
     return open_input(source, stream);
   } catch (const SourceError&) {
@@ -138,6 +140,9 @@ std::unique_ptr<Input> open_if_one_file(const Source& source, Stream stream) {
 
 Listing list_files(std::span<const Source> sources) {
   if (sources.empty()) throw std::invalid_argument("the list of sources is empty");
+  const auto* planned = std::get_if<PlannedSource>(sources.data());
+  if (planned != nullptr && planned->listing != nullptr && sources.size() == 1)
+    return *planned->listing;
   std::vector<PathKind> kinds(sources.size());
   for_indices(sources.size(), [&](size_t i) {
     if (const auto* path = std::get_if<fs::path>(&sources[i])) kinds[i] = kind_of(*path);
@@ -148,7 +153,8 @@ Listing list_files(std::span<const Source> sources) {
     const auto* path = std::get_if<fs::path>(&sources[i]);
     if (path == nullptr) {
       listing.files.push_back(sources[i]);
-      folders.emplace_back();
+      const auto* ranges = std::get_if<RangeSource>(&sources[i]);
+      folders.push_back(ranges != nullptr ? ranges->folders : "");
       continue;
     }
     // As in pyarrow, a lone folder's own name is no partition.
@@ -165,7 +171,14 @@ Listing list_files(std::span<const Source> sources) {
 
 std::vector<std::string> files_at(const fs::path& path) { return expand(path, kind_of(path)); }
 
+bool has_remote_file(const Listing& listing) {
+  return std::ranges::any_of(
+      listing.files, [](const Source& file) { return std::holds_alternative<RangeSource>(file); });
+}
+
 std::string file_name(const Listing& listing, size_t file) {
+  if (listing.planned != nullptr) return listing.planned->names[file];
+  if (const auto* ranges = std::get_if<RangeSource>(&listing.files[file])) return ranges->name;
   const auto* path = std::get_if<fs::path>(&listing.files[file]);
   return path != nullptr ? path->native() : fmt::format("<source {}>", file);
 }

@@ -57,13 +57,13 @@ std::vector<int32_t> encode(const std::vector<std::optional<T>>& values,
   return indices;
 }
 
-/// Makes a column of int32 if all its texts are such.
-void infer_type(Partition& partition) {
+}  // namespace
+
+void use_numbers(Partition& partition) {
   std::vector<std::optional<int32_t>> numbers;
   for (const std::string& text : partition.texts) {
     if (!numbers.emplace_back(parse_number(text))) return;
   }
-  if (numbers.empty()) return;
   const std::vector<int32_t> renumbered = encode(numbers, partition.numbers);
   for (int32_t& index : partition.indices) {
     if (index != Partition::kNull) index = renumbered[index];
@@ -73,8 +73,6 @@ void infer_type(Partition& partition) {
   partition.field.layout = Layout::kFixed;
   partition.field.leaf = {.stored_width = sizeof(int32_t), .width = sizeof(int32_t)};
 }
-
-}  // namespace
 
 std::vector<Partition> find_partitions(std::span<const std::string> folders) {
   struct Key {
@@ -103,7 +101,9 @@ std::vector<Partition> find_partitions(std::span<const std::string> folders) {
   std::vector<Partition> partitions;
   for (Key& key : keys) {
     key.texts.resize(folders.size());
-    infer_type(partitions.emplace_back(partition_of_texts(std::move(key.name), key.texts)));
+    Partition& partition =
+        partitions.emplace_back(partition_of_texts(std::move(key.name), key.texts));
+    if (!partition.texts.empty()) use_numbers(partition);
   }
   return partitions;
 }

@@ -30,4 +30,7 @@ std::vector<Partition> find_partitions(std::span<const std::string> folders);
 Partition partition_of_texts(std::string name,
                              const std::vector<std::optional<std::string>>& texts);
 
+/// Makes it a column of int32, unless one of its texts is no such number.
+void use_numbers(Partition& partition);
+
 }  // namespace parquetry

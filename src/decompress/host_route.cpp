@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "decompress/host_codecs.hpp"
+#include "device/gpu.hpp"
 #include "device/host_memory.hpp"
 #include "device/launch.hpp"
 
@@ -53,8 +54,16 @@ class StoredOnHost {
     offset_ = batch.front().stored.offset;
     const auto size = static_cast<size_t>(stored_end(batch.back()) - offset_);
     copy_ = allocate_on_host(size);
-    input.read(offset_, {copy_.get(), size});
     bytes_ = copy_.get();
+    if (!input.is_remote()) {
+      input.read(offset_, {copy_.get(), size});
+      return;
+    }
+    // The GPU is nearer than the source, and a remote fetch has waited for its copies.
+    for (const CompressedPage& page : batch) {
+      copy_from_gpu(device, std::nullopt, page.stored.data,
+                    {copy_.get() + (page.stored.offset - offset_), page.stored.size});
+    }
   }
 
   [[nodiscard]] std::span<const uint8_t> of(const StoredBytes& page) const {

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "device/slices.hpp"
+#include "fetch/remote_fetch.hpp"
 #include "lanes/loads.hpp"
 
 namespace parquetry {
@@ -82,6 +83,11 @@ const uint8_t* Fetch::start(size_t chunk) const {
 void Fetch::run(const FetchWatch& watch) const {
   if (in_place()) return;
   const size_t size = extents_.back().end() + kSlackAfter;
+  if (input_.is_remote()) {
+    device_.fill(memory_.get(), 0, kSlackBefore);
+    device_.fill(memory_.get() + size - kSlackAfter, 0, kSlackAfter);
+    return fetch_remote(device_, input_, extents_, memory_.get());
+  }
   constexpr size_t kSlice = Parcel::kBestSize;
   const std::vector<Parcel> slices = cut_into_parcels(memory_.get(), size);
   const auto pack = [&](size_t index, uint8_t* bytes) {

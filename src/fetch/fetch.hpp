@@ -30,7 +30,7 @@ class Fetch {
   [[nodiscard]] bool in_place() const { return memory_ == nullptr; }
   [[nodiscard]] const Memory& memory() const { return memory_; }
 
-  /// Work queued on the device after this call sees the bytes.
+  /// Work queued on the device after this call sees the bytes. A remote fetch calls no watch.
   void run(const FetchWatch& watch = {}) const;
 
   /// Bytes that follow one another in the input, and where they go in the copy.

@@ -15,7 +15,6 @@
 #include "parquetry/error.hpp"
 
 namespace parquetry {
-namespace {
 
 void check_range(const Input& input, int64_t offset, size_t bytes) {
   if (offset >= 0 && offset <= input.size() &&
@@ -25,6 +24,8 @@ void check_range(const Input& input, int64_t offset, size_t bytes) {
   throw InternalError(fmt::format("{}: {} bytes at offset {} lie outside its {} bytes",
                                   input.name(), bytes, offset, input.size()));
 }
+
+namespace {
 
 struct Descriptor {
   explicit Descriptor(int number) : number(number) {}
@@ -143,7 +144,9 @@ std::unique_ptr<Input> open_input(const Source& source, Stream stream) {
   if (const auto* gpu = std::get_if<GpuBuffer>(&source)) {
     return std::make_unique<GpuInput>(*gpu, stream);
   }
-  if (const auto* ranges = std::get_if<RangeSource>(&source)) return open_range_input(*ranges);
+  if (const auto* ranges = std::get_if<RangeSource>(&source)) {
+    return std::make_unique<RangeInput>(*ranges);
+  }
   if (std::holds_alternative<PlannedSource>(source)) {
     throw std::invalid_argument("a split is not a file");
   }

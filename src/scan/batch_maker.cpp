@@ -47,7 +47,8 @@ BatchMaker::BatchMaker(const Query& query, const ScanOptions& limits, DeviceId d
       stream_(device.is_gpu() ? borrow_stream(device) : nullptr),
       fetch_stream_(device.is_gpu() ? borrow_stream(device) : nullptr),
       sizer_(query, limits, memory_limit_),
-      store_(query.is_sparse()) {
+      store_(query.is_sparse()),
+      read_ahead_(query, memory_limit_) {
   profile_.detailed = query.options().profile != nullptr && query.options().profile->detailed;
 }
 
@@ -66,6 +67,7 @@ std::optional<Table> BatchMaker::next() {
 }
 
 Part BatchMaker::take_step() {
+  read_ahead_.advance(cursor_.group);
   std::unique_ptr<Ahead> fetched = await_ahead();
   PlannedStep planned = fetched ? fetched->planned : sizer_.plan(cursor_);
   for (int tries = 0, failures = 0;; ++tries) {

@@ -7,6 +7,7 @@
 #include "device/checkpoint.hpp"
 #include "parquetry/error.hpp"
 #include "scan/batch_sizer.hpp"
+#include "scan/read_ahead.hpp"
 
 namespace parquetry {
 
@@ -67,6 +68,7 @@ class BatchMaker {
 
   BatchSizer sizer_;
   PageStore store_;
+  ReadAhead read_ahead_;
   Cursor cursor_;
   bool started_ = false;
   std::atomic<bool> stopped_ = false;

@@ -5,7 +5,7 @@
 
 #include "device/bundle.hpp"
 #include "fetch/fetch.hpp"
-#include "footer/in_blocks.hpp"
+#include "fetch/in_reads.hpp"
 #include "scan/joined_input.hpp"
 
 namespace parquetry {
@@ -39,7 +39,7 @@ ChosenPages::ChosenPages(const GroupWave& wave, std::span<PageDirectory* const> 
                          const std::function<std::vector<ListedPage*>(size_t)>& choose)
     : wave_(wave), directories_(directories) {
   std::vector<std::vector<ListedPage*>> chosen(directories.size());
-  in_blocks(chosen.size(), 1, [&](size_t begin, size_t end) {
+  in_reads(wave.is_remote(), chosen.size(), 1, [&](size_t begin, size_t end) {
     for (size_t chunk = begin; chunk < end; ++chunk) chosen[chunk] = choose(chunk);
   });
   for (uint32_t chunk = 0; chunk < chosen.size(); ++chunk) {

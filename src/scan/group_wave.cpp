@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "footer/format_names.hpp"
 #include "footer/printable.hpp"
 #include "parquetry/error.hpp"
@@ -34,6 +36,11 @@ bool GroupWave::is_partial() const {
   if (groups.empty()) return false;
   return selection.mask != nullptr || selection.begin > groups.front().first_row ||
          selection.end < groups.back().first_row + groups.back().rows;
+}
+
+bool GroupWave::is_remote() const {
+  return std::ranges::any_of(groups,
+                             [](const WaveGroup& group) { return group.input->is_remote(); });
 }
 
 bool GroupWave::is_flat(size_t leaf) const {

@@ -33,6 +33,7 @@ struct GroupWave {
   bool names_file = true;
 
   [[nodiscard]] bool is_partial() const;
+  [[nodiscard]] bool is_remote() const;
   [[nodiscard]] bool is_flat(size_t leaf) const;
   /// Adds to the profile, if there is one.
   void count_bytes(uint64_t read, uint64_t decompressed) const;

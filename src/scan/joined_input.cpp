@@ -9,15 +9,24 @@ JoinedInput::JoinedInput(std::span<const WaveGroup> groups) {
     if (inputs_.empty() || inputs_.back() != group.input) {
       inputs_.push_back(group.input);
       starts_.push_back(starts_.back() + group.input->size());
+      is_remote_ |= group.input->is_remote();
     }
     group_starts_.push_back(starts_[inputs_.size() - 1]);
   }
 }
 
+size_t JoinedInput::file_at(int64_t offset) const {
+  return std::upper_bound(starts_.begin() + 1, starts_.end() - 1, offset) - starts_.begin() - 1;
+}
+
+Input::Place JoinedInput::locate(int64_t offset) const {
+  const size_t file = file_at(offset);
+  return {inputs_[file], offset - starts_[file]};
+}
+
 void JoinedInput::read(int64_t offset, std::span<uint8_t> target) const {
   // The last input refuses what lies past the end.
-  size_t file = std::upper_bound(starts_.begin() + 1, starts_.end() - 1, offset) - starts_.begin();
-  for (; !target.empty(); ++file) {
+  for (size_t file = file_at(offset) + 1; !target.empty(); ++file) {
     const size_t size = file == inputs_.size()
                             ? target.size()
                             : std::min<size_t>(target.size(), starts_[file] - offset);

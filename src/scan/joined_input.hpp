@@ -20,12 +20,18 @@ class JoinedInput final : public Input {
   [[nodiscard]] const uint8_t* in_place(DeviceId device) const override {
     return inputs_.size() == 1 ? inputs_[0]->in_place(device) : nullptr;
   }
+  [[nodiscard]] bool is_remote() const override { return is_remote_; }
+  [[nodiscard]] Place locate(int64_t offset) const override;
 
  private:
+  /// The last, for what lies past the end.
+  [[nodiscard]] size_t file_at(int64_t offset) const;
+
   std::vector<const Input*> inputs_;
   /// For each input, and the end.
   std::vector<int64_t> starts_{0};
   std::vector<int64_t> group_starts_;
+  bool is_remote_ = false;
 };
 
 }  // namespace parquetry

@@ -8,6 +8,20 @@
 #include "wave/open_page.hpp"
 
 namespace parquetry {
+namespace {
+
+/// The windows of a group's chunks grow by the same share, so that they ask for more together.
+double window_share(const GroupWave& wave, const WaveGroup& group) {
+  constexpr double kGroupWindowBytes = 64 << 20;
+  double bytes = 0;
+  for (const uint32_t column : wave.columns) {
+    bytes +=
+        static_cast<double>(group.footer->row_groups[group.index].chunks[column].compressed_size);
+  }
+  return kGroupWindowBytes / std::max(bytes, kGroupWindowBytes);
+}
+
+}  // namespace
 
 PageDirectory::PageDirectory(const GroupWave& wave, size_t group, size_t leaf, bool use_index)
     : input_(*wave.groups[group].input),
@@ -19,19 +33,25 @@ PageDirectory::PageDirectory(const GroupWave& wave, size_t group, size_t leaf, b
       input_, [&] { return plan_chunk(*own.footer, {own.index, own.rows}, wave.columns[leaf]); });
   if (flat_ && range_.entries != group_rows_) refuse_chunk(name_, Fault::kRowCount);
   offset_ = range_.offset;
+  window_ = {input_, {offset_, offset_ + range_.size}};
   if (use_index) take_index(own, wave.columns[leaf]);
+  if (input_.is_remote()) {
+    stride_ = static_cast<int64_t>(window_share(wave, own) * static_cast<double>(range_.size));
+  }
 }
 
 void PageDirectory::take_index(const WaveGroup& group, uint32_t column) {
   const std::vector<PageLocation> index = naming_file(
       input_, [&] { return read_offset_index(input_, *group.footer, group.index, column); });
   if (index.empty()) return;
+  if (offset_ < index[0].offset) window_.extend(index[0].offset, kUsualHeaderSize);
   while (offset_ < index[0].offset && entries_ == 0) walk();
   // The headers are what counts, if the index starts elsewhere.
   if (offset_ != index[0].offset || entries_ != 0) return;
   for (size_t i = 0; i < index.size(); ++i) {
     const int64_t end = i + 1 < index.size() ? index[i + 1].first_row : group_rows_;
     pages_.push_back({index[i].offset, number_++, index[i].first_row, end - index[i].first_row});
+    pages_.back().indexed_size = index[i].size;
   }
   entries_ = range_.entries;
   counted_rows_ = group_rows_;
@@ -39,6 +59,7 @@ void PageDirectory::take_index(const WaveGroup& group, uint32_t column) {
 
 void PageDirectory::walk() {
   ListedPage page{offset_, number_};
+  window_.extend(offset_ + kUsualHeaderSize, stride_);
   read_header(page);
   const PageHeader& header = page.header;
   if (header.type == PageType::kDictionary) {
@@ -54,6 +75,27 @@ void PageDirectory::walk() {
   }
   offset_ += int64_t{header.header_size} + header.compressed_size;
   ++number_;
+  window_.extend(offset_, stride_);
+}
+
+void PageDirectory::walk_to(int64_t end, const std::function<bool(int64_t, int64_t)>& wanted) {
+  for (bool skipping = pages_.empty(); counted_rows_ < end;) {
+    walk();
+    if (!skipping || pages_.empty()) continue;
+    skipping = !wanted(pages_.back().begin_row(), pages_.back().end_row());
+    if (skipping) window_.release_before(offset_);
+  }
+}
+
+void PageDirectory::hold_unread(std::span<ListedPage* const> pages) {
+  const int64_t chunk_end = range_.offset + range_.size;
+  std::vector<ByteRange> ranges;
+  for (const ListedPage* page : pages) {
+    if (page->header.header_size != 0 || page->offset >= chunk_end) continue;
+    const int64_t size = std::max(page->indexed_size, kUsualHeaderSize);
+    ranges.push_back({page->offset, std::min(page->offset + size, chunk_end)});
+  }
+  window_.add(std::move(ranges));
 }
 
 void PageDirectory::read_header(ListedPage& page) const {
@@ -90,11 +132,15 @@ void PageDirectory::set_rows(ListedPage& page, int64_t rows) {
 std::vector<ListedPage*> PageDirectory::choose(int64_t end,
                                                const std::function<bool(int64_t, int64_t)>& wanted,
                                                bool with_dictionary) {
-  while (flat_ && counted_rows_ < end) walk();
+  if (flat_) walk_to(end, wanted);
   std::vector<ListedPage*> chosen;
   for (ListedPage& page : pages_) {
     if (page.rows == ListedPage::kUncounted || page.begin_row() >= end) break;
-    if (!wanted(page.begin_row(), std::min(page.end_row(), group_rows_))) continue;
+    if (wanted(page.begin_row(), std::min(page.end_row(), group_rows_))) chosen.push_back(&page);
+  }
+  hold_unread(chosen);
+  for (ListedPage* one : chosen) {
+    ListedPage& page = *one;
     const PageHeader& header = page.header;
     if (header.header_size == 0) read_header(page);
     // An offset index may be wrong.
@@ -102,10 +148,9 @@ std::vector<ListedPage*> PageDirectory::choose(int64_t end,
         (flat_ && header.entries != page.rows)) {
       refuse_page(name_, page.number, Fault::kRowCount);
     }
-    if (header.entries == 0) continue;
-    with_dictionary |= uses_dictionary(header.encoding);
-    chosen.push_back(&page);
+    with_dictionary |= header.entries != 0 && uses_dictionary(header.encoding);
   }
+  std::erase_if(chosen, [](const ListedPage* page) { return page->header.entries == 0; });
   if (with_dictionary && dictionary_) chosen.insert(chosen.begin(), &*dictionary_);
   return chosen;
 }
@@ -115,6 +160,8 @@ void PageDirectory::forget_before(int64_t row) {
          pages_.front().end_row() <= row) {
     pages_.pop_front();
   }
+  const auto missing = std::ranges::find_if_not(pages_, &ListedPage::resident);
+  window_.release_before(missing != pages_.end() ? missing->offset : offset_);
 }
 
 void PageDirectory::for_each_resident(const std::function<void(ListedPage&)>& work) {

@@ -5,6 +5,7 @@
 #include <deque>
 #include <optional>
 
+#include "scan/chunk_window.hpp"
 #include "scan/group_wave.hpp"
 
 namespace parquetry {
@@ -32,6 +33,8 @@ struct ListedPage {
   bool may_continue = false;
   /// Its header_size is 0 until it has been read.
   PageHeader header;
+  /// With its header, if an offset index has told.
+  int64_t indexed_size = 0;
 
   /// Once it is resident: what is needed of its bytes in the file, and its decompressed ones.
   HeldBytes stored;
@@ -69,6 +72,8 @@ class PageDirectory {
   void take_index(const WaveGroup& group, uint32_t column);
   /// Lists the next page.
   void walk();
+  void walk_to(int64_t end, const std::function<bool(int64_t, int64_t)>& wanted);
+  void hold_unread(std::span<ListedPage* const> pages);
   void read_header(ListedPage& page) const;
   [[nodiscard]] bool walked_all() const { return entries_ >= range_.entries; }
 
@@ -77,6 +82,9 @@ class PageDirectory {
   ChunkRange range_;
   int64_t group_rows_;
   bool flat_;
+  ChunkWindow window_;
+  /// How far the window grows at once.
+  int64_t stride_ = 0;
 
   std::optional<ListedPage> dictionary_;
   /// Data pages that have entries.

@@ -4,7 +4,7 @@
 
 #include "device/launch.hpp"
 #include "device/pool.hpp"
-#include "footer/in_blocks.hpp"
+#include "fetch/in_reads.hpp"
 #include "scan/chosen_pages.hpp"
 #include "scan/move_pages.hpp"
 
@@ -79,7 +79,7 @@ HostVector<Array> PageStore::decode(Device& device, const GroupWave& wave, const
   }
   const size_t groups = wave.groups.size();
   std::vector<PageDirectory*> directories(places.size());
-  in_blocks(places.size(), 1, [&](size_t begin, size_t end) {
+  in_reads(use_indexes_ && wave.is_remote(), places.size(), 1, [&](size_t begin, size_t end) {
     for (size_t chunk = begin; chunk < end; ++chunk) {
       std::unique_ptr<PageDirectory>& place = *places[chunk];
       if (place == nullptr)

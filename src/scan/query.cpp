@@ -6,7 +6,7 @@
 #include <stdexcept>
 
 #include "device/shortage.hpp"
-#include "footer/in_blocks.hpp"
+#include "fetch/in_reads.hpp"
 #include "footer/naming_file.hpp"
 #include "plan/plan.hpp"
 
@@ -46,6 +46,7 @@ std::vector<RowRange> cut_to(std::vector<RowRange> ranges, RowRange bounds) {
 Query::Query(std::span<const Source> sources, std::unique_ptr<Input> one, ReadOptions options)
     : options_(std::move(options)),
       dataset_(open_dataset(sources, std::move(one), options_)),
+      is_remote_(has_remote_file(dataset_.listing())),
       wanted_(
           dataset_.project({options_.columns, options_.file_column, options_.position_column})) {
   choose_groups();
@@ -57,15 +58,27 @@ Query::Query(std::span<const Source> sources, std::unique_ptr<Input> one, ReadOp
   std::erase_if(groups_, [](const QueryGroup& group) { return group.ranges.empty(); });
 }
 
-void Query::choose_groups() {
+std::vector<QueryGroup> Query::all_groups() const {
   std::vector<QueryGroup> all;
+  std::vector<size_t> firsts;
   for (const DatasetFile& file : dataset_.files()) {
+    firsts.push_back(all.size());
     int64_t position = 0;
     for (int64_t index = 0; index < std::ssize(file.footer.row_groups); ++index) {
       all.push_back({&file, index, file.footer.row_groups[index].rows, position});
       position += all.back().rows;
     }
   }
+  if (dataset_.listing().planned == nullptr) return all;
+  std::vector<QueryGroup> planned;
+  for (const auto& [file, index] : dataset_.listing().planned->groups) {
+    planned.push_back(all.at(firsts.at(file) + index));
+  }
+  return planned;
+}
+
+void Query::choose_groups() {
+  const std::vector<QueryGroup> all = all_groups();
   RowBudget budget(options_);
   int64_t rows = 0;
   for (const int64_t index :
@@ -82,7 +95,7 @@ void Query::choose_groups() {
 }
 
 void Query::prune() {
-  in_blocks(groups_.size(), 1, [&](size_t begin, size_t end) {
+  in_reads(is_remote_, groups_.size(), 1, [&](size_t begin, size_t end) {
     std::optional<Pruner> pruner;
     const DatasetFile* file = nullptr;
     for (QueryGroup& group : std::span(groups_).subspan(begin, end - begin)) {

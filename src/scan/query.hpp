@@ -26,6 +26,8 @@ class Query {
   Query& operator=(const Query&) = delete;
 
   [[nodiscard]] const ReadOptions& options() const { return options_; }
+  [[nodiscard]] const Dataset& dataset() const { return dataset_; }
+  [[nodiscard]] bool is_remote() const { return is_remote_; }
   /// In the order of the result.
   [[nodiscard]] std::span<const QueryGroup> groups() const { return groups_; }
   [[nodiscard]] const Projection& wanted() const { return wanted_; }
@@ -37,11 +39,13 @@ class Query {
   [[nodiscard]] bool is_sparse() const { return filter_ != nullptr || options_.row_mask; }
 
  private:
+  [[nodiscard]] std::vector<QueryGroup> all_groups() const;
   void choose_groups();
   void prune();
 
   ReadOptions options_;
   Dataset dataset_;
+  bool is_remote_;
   Projection wanted_;
   Projection tested_;
   std::unique_ptr<BoundFilter> filter_;

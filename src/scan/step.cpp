@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "filter/evaluate.hpp"
+#include "scan/read_ahead.hpp"
 #include "table/concatenate.hpp"
 
 namespace parquetry {
@@ -93,6 +94,10 @@ std::unique_ptr<JoinedChunks> Step::wanted_chunks() const {
 }
 
 Part Step::decode(const StepContext& context) const {
+  const RangeBlocks shared =
+      shares_group_
+          ? RangeBlocks()
+          : chunks_read_twice(*query_, query_->groups().subspan(groups_[0].turn, groups_.size()));
   RowChoice rows = match(context);
   if (rows.count() == 0) return {};
   const Projection& wanted = query_->wanted();
@@ -145,13 +150,16 @@ HostVector<Array> Step::decode_stored(const StepContext& context, const Schema& 
   const std::vector<uint32_t> columns = leaf_columns(stored);
   if (columns.empty()) return {};
   std::vector<WaveGroup> groups = groups_;
-  std::erase_if(groups, [&](const WaveGroup& group) {
+  const auto has_no_row = [&](const WaveGroup& group) {
     return !rows.any(group.first_row, group.first_row + group.rows);
-  });
-  const GroupWave wave{groups, columns, rows.selection(), context.prepass_mask, context.profile};
+  };
+  std::erase_if(groups, has_no_row);
+  GroupWave wave{groups, columns, rows.selection(), context.prepass_mask, context.profile};
   if (context.fetched != nullptr) return context.fetched->decode(context.device, wave, stored);
   if (context.by_page || shares_group_ || (wave.is_partial() && skips_many_pages(wave, rows))) {
     rows.sharpen(context.device);
+    std::erase_if(groups, has_no_row);
+    wave.groups = groups;
     return context.store.decode(context.device, wave, stored, rows);
   }
   return JoinedChunks(wave).decode(context.device, wave, stored);

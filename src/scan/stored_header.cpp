@@ -8,12 +8,11 @@ namespace parquetry {
 
 PageHeader read_stored_header(const Input& input, const ChunkRange& chunk, int64_t offset,
                               std::string_view name, uint32_t number) {
-  constexpr int64_t kUsualSize = 512;
   const int64_t left = chunk.offset + chunk.size - offset;
   if (left <= 0) refuse_page(name, number, Fault::kMissingPages);
   PageHeader header;
   // Statistics may make a header long.
-  for (int64_t size = std::min(kUsualSize, left);; size = std::min(size * 16, left)) {
+  for (int64_t size = std::min(kUsualHeaderSize, left);; size = std::min(size * 16, left)) {
     const HostArray<uint8_t> bytes(size);
     input.read(offset, bytes);
     if (parse_page_header(bytes.data(), size, header)) break;

@@ -9,6 +9,9 @@
 
 namespace parquetry {
 
+/// The bytes that are read for a header at first.
+inline constexpr int64_t kUsualHeaderSize = 512;
+
 /// The header at `offset`, of a page that must lie within `chunk`. Throws CorruptFileError, with
 /// the chunk's name and the page's number.
 PageHeader read_stored_header(const Input& input, const ChunkRange& chunk, int64_t offset,

@@ -1,0 +1,31 @@
+// Waiting for slow sources: on threads that cost no core, and so that a call can be given up.
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+
+#include "device/checkpoint.hpp"
+
+namespace parquetry {
+
+/// As changed.wait(lock, ready), but with checkpoints.
+template <class Ready>
+void wait_until(std::condition_variable& changed, std::unique_lock<std::mutex>& lock,
+                const Ready& ready) {
+  while (!changed.wait_for(lock, kCheckpointInterval, ready)) {
+    lock.unlock();
+    checkpoint();
+    lock.lock();
+  }
+}
+
+/// Runs a function on the thread that called side_by_side(), and waits for it.
+using OnCaller = std::function<void(const std::function<void()>&)>;
+
+/// Calls work(item, on_caller) for each item below `count`, on up to `threads` threads of its own.
+/// Of the items that throw, the first does so here, and later ones are interrupted.
+void side_by_side(size_t count, size_t threads,
+                  const std::function<void(size_t, const OnCaller&)>& work);
+
+}  // namespace parquetry
