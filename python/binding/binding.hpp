@@ -38,7 +38,12 @@ auto without_gil(const Work& work) {
 
 nb::capsule schema_capsule(ArrowHandle<ArrowSchema> schema);
 
+/// What a Python source raised to cause this error; null if none did.
+nb::handle python_cause(const std::exception& error);
+
 void bind_sources(nb::module_& module);
+void bind_channel(nb::module_& module);
+void bind_plan(nb::module_& module);
 void bind_table(nb::module_& module);
 void bind_dlpack(nb::module_& module);
 void bind_filter(nb::module_& module);

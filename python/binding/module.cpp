@@ -12,9 +12,11 @@
 namespace parquetry::python {
 namespace {
 
-void set_error(const char* kind, const char* message) {
+void set_error(const char* kind, const char* message, nb::handle cause = {}) {
   const nb::object type = nb::module_::import_("parquetry._errors").attr(kind);
-  PyErr_SetObject(type.ptr(), decode(message).ptr());
+  const nb::object error = type(decode(message));
+  if (cause.is_valid()) error.attr("__cause__") = cause;
+  PyErr_SetObject(type.ptr(), error.ptr());
 }
 
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {
@@ -27,7 +29,7 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   } catch (const LimitError& error) {
     set_error("LimitError", error.what());
   } catch (const SourceError& error) {
-    set_error("SourceError", error.what());
+    set_error("SourceError", error.what(), python_cause(error));
   } catch (const DeviceError& error) {
     set_error("DeviceError", error.what());
   } catch (const ParquetError& error) {
@@ -60,6 +62,8 @@ NB_MODULE(_core, module) {
   module.def("run_command", run_command);
   module.def("no_such_column", no_such_column);
   bind_sources(module);
+  bind_channel(module);
+  bind_plan(module);
   bind_table(module);
   bind_dlpack(module);
   bind_filter(module);

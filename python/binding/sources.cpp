@@ -4,6 +4,7 @@
 
 #include "binding.hpp"
 #include "device/device.hpp"
+#include "footer/printable.hpp"
 
 namespace parquetry::python {
 namespace {
@@ -66,6 +67,8 @@ void bind_sources(nb::module_& module) {
       .def_static("from_buffer", from_buffer)
       .def_static("from_dlpack", from_dlpack)
       .def_static("from_gpu_address", from_gpu_address);
+  module.def("printable",
+             [](const nb::bytes& text) { return decode(printable({text.c_str(), text.size()})); });
 }
 
 }  // namespace parquetry::python

@@ -11,8 +11,10 @@ from parquetry._errors import (
     UnsupportedError,
 )
 from parquetry._metadata import ChunkMetadata, ColumnMetadata, Metadata, RowGroupMetadata, metadata
+from parquetry._plan import plan
 from parquetry._read import read, release_unused_memory, scan
 from parquetry._scan import Scan
+from parquetry._split import Split
 from parquetry._table import Column, Table
 
 __version__: str = _core.version
@@ -30,9 +32,11 @@ __all__ = [
     "RowGroupMetadata",
     "Scan",
     "SourceError",
+    "Split",
     "Table",
     "UnsupportedError",
     "metadata",
+    "plan",
     "read",
     "release_unused_memory",
     "scan",

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from parquetry import _core
-from parquetry._source import open_source
+from parquetry._source import Opener
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -92,6 +92,8 @@ class Metadata:
         return f"<parquetry.Metadata: {self.num_rows} rows, {len(self.columns)} leaf columns>"
 
 
-def metadata(source: Source) -> Metadata:
-    """Read a Parquet file's footer, and none of its pages. `source` is as for `read`."""
-    return Metadata(_core.metadata(open_source(source, 0)))
+def metadata(
+    source: Source, *, storage_options: dict[str, Any] | None = None, filesystem: Any = None
+) -> Metadata:
+    """Read a Parquet file's footer, and none of its pages. The arguments are as for `read`."""
+    return Metadata(_core.metadata(Opener(0, storage_options, filesystem).open_file(source)))

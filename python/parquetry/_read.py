@@ -11,7 +11,8 @@ from parquetry._allocator import Allocator, use_allocator
 from parquetry._filter import Filters, parse_filters
 from parquetry._mask import pack_mask
 from parquetry._scan import Scan
-from parquetry._source import open_sources, stream_handle
+from parquetry._source import Opener, stream_handle
+from parquetry._split import as_splits, open_splits
 from parquetry._table import Table
 
 if TYPE_CHECKING:
@@ -35,6 +36,8 @@ def read(
     read_binary: Iterable[str] | None = None,
     match_by_id: bool = False,
     int96_unit: Literal["s", "ms", "us", "ns"] | None = None,
+    storage_options: dict[str, Any] | None = None,
+    filesystem: Any = None,
     device: str = "auto",
     stream: object = None,
     allocator: Allocator | None = None,
@@ -44,9 +47,11 @@ def read(
     """Read Parquet files. The GIL is released meanwhile, and the device has finished on return.
 
     Args:
-        source: A path, or a whole file in a contiguous buffer: bytes or any other host buffer, or
-            a GPU array with DLPack or `__cuda_array_interface__`, which is read in place.
+        source: A path, an fsspec URL, a binary file object, or a whole file in a contiguous
+            buffer: bytes or any other host buffer, or a GPU array with DLPack or
+            `__cuda_array_interface__`, which is read in place.
             Many files: a folder, a glob, or a list of sources. Hive partitions become columns.
+            Or a split from `plan`, or a list of them.
         columns: Names, in the order wanted; "a.b" gives struct a with only field b. Default: all.
         filters: Only rows that match are read: [("a", ">", 5), ("b", "in", {"x", "y"})] must all
             hold, and of a list of such lists, any one. The columns need not be among `columns`.
@@ -61,6 +66,8 @@ def read(
         read_binary: Columns whose strings are given as binary, and so need not be UTF-8.
         match_by_id: Match many files' columns by field ID, and not by name.
         int96_unit: The unit of INT96 timestamps. Default: "us" in Spark's files, else "ns".
+        storage_options: For URLs: the arguments of their fsspec file system.
+        filesystem: An fsspec or pyarrow file system, on which all paths then lie.
         device: "cpu", "cuda", "cuda:1", or "auto", which takes a GPU where one works.
         stream: The CUDA stream to work on: a PyTorch or CuPy stream, or a `cudaStream_t` as an
             integer. Default: CUDA's default stream.
@@ -122,14 +129,28 @@ class _Request(NamedTuple):
 
 def _request(source: Sources, allocator: Allocator | None = None, **given: Any) -> _Request:
     """Convert the arguments that read and scan share. None leaves an option at its default."""
-    options = _core.ReadOptions()
     handle = stream_handle(given.pop("stream", None))
+    storage = {name: given.pop(name, None) for name in ("storage_options", "filesystem")}
+    options = _options(**given)
     options.set_stream(handle)
+    if splits := as_splits(source):
+        opened, planned = open_splits(splits)
+        for name, value in (given | storage).items():
+            if value is not None and value is not False and name in planned | storage:
+                raise ValueError(f"a split has its {name} from its plan")
+        for name, value in planned.items():
+            _set_option(options, name, value)
+    else:
+        opened = Opener(handle, **storage).open_many(source)
+    return _Request(opened, options, use_allocator(allocator, opened, options))
+
+
+def _options(**given: Any) -> _core.ReadOptions:
+    options = _core.ReadOptions()
     for name, value in given.items():
         if value is not None:
             _set_option(options, name, value)
-    opened = open_sources(source, handle)
-    return _Request(opened, options, use_allocator(allocator, opened, options))
+    return options
 
 
 def _set_option(options: _core.ReadOptions, name: str, value: Any) -> None:

@@ -1,18 +1,29 @@
-"""The caller's paths, buffers and streams, in the extension module's terms."""
+"""The caller's paths, URLs, files, buffers and streams, in the extension module's terms."""
 
 from __future__ import annotations
 
+import io
 import operator
 import os
+import threading
 from typing import TYPE_CHECKING, Any, Protocol
 
 from parquetry import _core
+from parquetry._file_object import FileObject
+from parquetry._ranges import Fetcher
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import TypeAlias
 
     from typing_extensions import Buffer
+
+    from parquetry._ranges import RangeFile
+    from parquetry._split import Split
+    from parquetry._url import UrlFile
+
+    class Readable(Protocol):
+        def read(self, size: int, /) -> bytes: ...
 
     class DLPackTensor(Protocol):
         def __dlpack_device__(self) -> tuple[int, int]: ...
@@ -21,8 +32,9 @@ if TYPE_CHECKING:
         @property
         def __cuda_array_interface__(self) -> dict[str, Any]: ...
 
-    Source: TypeAlias = str | os.PathLike[str] | Buffer | DLPackTensor | CudaArray
-    Sources: TypeAlias = Source | Sequence[Source]
+    Name: TypeAlias = str | os.PathLike[str]
+    Source: TypeAlias = Name | Readable | Buffer | DLPackTensor | CudaArray
+    Sources: TypeAlias = Source | Sequence[Source] | Split | Sequence[Split]
 
 # DLPack's device types.
 DLPACK_CPU, DLPACK_CUDA, _DLPACK_PINNED, _DLPACK_MANAGED = 1, 2, 3, 13
@@ -44,17 +56,95 @@ def stream_handle(stream: Any) -> int:
     return handle
 
 
-def open_sources(sources: Any, stream: int) -> _core.Source:
-    """As open_source, or for a list or tuple of such."""
-    if isinstance(sources, (list, tuple)):
-        return _core.Source.from_list([open_source(source, stream) for source in sources])
-    return open_source(sources, stream)
+class Opener:
+    """Opens one call's sources. Work on `stream` comes after the work that produces their bytes."""
+
+    def __init__(
+        self, stream: int, storage_options: dict[str, Any] | None, filesystem: Any
+    ) -> None:
+        if filesystem is not None:
+            from parquetry._url import as_fsspec
+
+            if storage_options:
+                raise ValueError("give storage_options or filesystem, and not both")
+            filesystem = as_fsspec(filesystem)
+        self._stream = stream
+        self._storage_options = storage_options
+        self._filesystem = filesystem
+        self._fetcher: Fetcher | None = None
+        self._file_objects_turn = threading.Lock()
+
+    @property
+    def range_files(self) -> list[RangeFile]:
+        """In the order of the sources."""
+        return self._fetcher.files if self._fetcher else []
+
+    def open_file(self, source: Any, unnamed: str = "<file object>") -> _core.Source:
+        """A URL is taken for one file."""
+        if self._is_url(source):
+            return self._add(self._resolve(source))
+        if isinstance(source, (str, os.PathLike)):
+            return _core.Source.from_path(source)
+        if type(source) is io.BytesIO and not source.closed:
+            source = source.getvalue()  # which shares its bytes
+        if (buffer := _open_buffer(source, self._stream)) is not None:
+            return buffer
+        if not hasattr(source, "read"):
+            kinds = "a path, a URL, a file object, or a host or GPU buffer"
+            raise TypeError(f"source must be {kinds}, not {type(source).__name__}")
+        file = FileObject(source, unnamed, self._file_objects_turn)
+        if (content := file.content_unless_seekable()) is not None:
+            return _core.Source.from_buffer(content)
+        return self._add(file, borrowed=True)
+
+    def open_many(self, sources: Any) -> _core.Source:
+        """A file, a folder, a glob, or a list or tuple of such."""
+        if isinstance(sources, (list, tuple)):
+            return self._open_list(sources)
+        if not self._is_url(sources):
+            return self.open_file(sources)
+        from parquetry._url_listing import list_each
+
+        named = self._resolve(sources)
+        (listed,) = list_each([named], True)
+        if listed[0].file is named:
+            return self._add(named)
+        return _core.Source.from_list([self._add(*each) for each in listed])
+
+    def _open_list(self, sources: Sequence[Any]) -> _core.Source:
+        urls = {i: self._resolve(each) for i, each in enumerate(sources) if self._is_url(each)}
+        listings = {}
+        if urls:
+            from parquetry._url_listing import list_each
+
+            listings = dict(zip(urls, list_each([*urls.values()], len(sources) == 1), strict=True))
+        opened: list[_core.Source] = []
+        for index, source in enumerate(sources):
+            if index in listings:
+                opened += [self._add(*each) for each in listings[index]]
+            else:
+                opened.append(self.open_file(source, f"<source {index}>"))
+        return _core.Source.from_list(opened)
+
+    def _is_url(self, source: Any) -> bool:
+        if self._filesystem is not None:
+            return isinstance(source, (str, os.PathLike))
+        if not isinstance(source, str) or "://" not in source:
+            return False
+        scheme = source.partition(":")[0]
+        return scheme != "" and "/" not in scheme and not os.path.exists(source)
+
+    def _resolve(self, url: Name) -> UrlFile:
+        from parquetry._url import resolve
+
+        return resolve(os.fspath(url), self._storage_options, self._filesystem)
+
+    def _add(self, file: RangeFile, folders: str = "", *, borrowed: bool = False) -> _core.Source:
+        self._fetcher = self._fetcher or Fetcher()
+        return self._fetcher.add(file, folders, borrowed=borrowed)
 
 
-def open_source(source: Any, stream: int) -> _core.Source:
-    """The source, such that work on `stream` comes after the work that produces its bytes."""
-    if isinstance(source, (str, os.PathLike)):
-        return _core.Source.from_path(source)
+def _open_buffer(source: Any, stream: int) -> _core.Source | None:
     place = source.__dlpack_device__()[0] if hasattr(source, "__dlpack_device__") else None
     if place in (DLPACK_CUDA, _DLPACK_MANAGED):
         capsule = source.__dlpack__(stream=stream or _LEGACY_STREAM)
@@ -66,8 +156,7 @@ def open_source(source: Any, stream: int) -> _core.Source:
     except TypeError:
         if place in (DLPACK_CPU, _DLPACK_PINNED):
             return _core.Source.from_dlpack(source.__dlpack__(), False)
-        kind = type(source).__name__
-        raise TypeError(f"source must be a path, or a host or GPU buffer, not {kind}") from None
+        return None
 
 
 def _from_cuda_array(array: CudaArray, stream: int) -> _core.Source:

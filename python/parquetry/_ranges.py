@@ -1,0 +1,110 @@
+"""Python's side of byte ranges: threads that answer the extension module's requests."""
+
+from __future__ import annotations
+
+import os
+import random
+import threading
+import time
+from typing import TYPE_CHECKING, Protocol, TypeVar
+
+from parquetry import _core
+from parquetry._errors import SourceError
+from parquetry._secrets import describe_failure
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+_T = TypeVar("_T")
+
+# The longest pause before each further try, in seconds.
+_PAUSES = (0.1, 0.4, 1.6)
+_LASTING = (FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError, ValueError)
+
+
+class RangeFile(Protocol):
+    """Its methods are called from many threads at once."""
+
+    # As it was given or found, with any credentials. Empty if there is none.
+    url: str
+    name: str
+
+    def size(self) -> int: ...
+
+    def read(self, offset: int, size: int) -> bytes:
+        """At least one byte, and at most `size`."""
+
+
+class Fetcher:
+    """The range files of one read or scan."""
+
+    def __init__(self) -> None:
+        self.files: list[RangeFile] = []
+        self._channel = _core.Channel()
+        arguments = (self._channel.mailbox(), self.files)
+        threading.Thread(target=_dispatch, args=arguments, name="parquetry", daemon=True).start()
+
+    def add(self, file: RangeFile, folders: str = "", *, borrowed: bool = False) -> _core.Source:
+        """`folders` name its partitions. A borrowed file is the caller's own object."""
+        self.files.append(file)
+        name = os.fsencode(file.name)
+        return self._channel.source(len(self.files) - 1, name, os.fsencode(folders), borrowed)
+
+
+def _dispatch(mailbox: _core.Mailbox, files: list[RangeFile]) -> None:
+    """Ends with the last source. Its threads are daemons: no stalled server holds up an exit."""
+    while os.read(mailbox.fileno(), 8) and (requests := mailbox.take()) is not None:
+        for request in requests:
+            file = files[request.file]
+            try:
+                threading.Thread(target=_answer, args=(request, file), daemon=True).start()
+            except RuntimeError as error:
+                _fail(request, file, error)
+
+
+def _answer(request: _core.Request, file: RangeFile) -> None:
+    try:
+        if request.size == 0:
+            request.give_size(_retrying(file.size, request.is_wanted))
+        else:
+            reply = _retrying(lambda: file.read(request.offset, request.size), request.is_wanted)
+            request.give_bytes(reply)
+    except BaseException as error:
+        _fail(request, file, error)
+
+
+def _fail(request: _core.Request, file: RangeFile, error: BaseException) -> None:
+    text, cause = describe_failure(error, file.url)
+    request.fail(text.encode(errors="backslashreplace"), cause)
+
+
+def _retrying(call: Callable[[], _T], is_wanted: Callable[[], bool]) -> _T:
+    for pause in (*_PAUSES, None):
+        if not is_wanted():
+            break
+        try:
+            return call()
+        except OSError as error:
+            if pause is None or isinstance(error, _LASTING):
+                raise
+            time.sleep(pause * _jitter.uniform(0.5, 1))
+    raise SourceError("the read was given up")
+
+
+# Not the module's own generator, which the caller may have seeded.
+_jitter = random.SystemRandom()
+
+
+def ask(call: Callable[[], _T], name: str, url: str, *, retry: bool = True) -> _T:
+    """Call a source on this thread. Its failure is a SourceError."""
+    try:
+        return _retrying(call, lambda: True) if retry else call()
+    except (ImportError, MemoryError):
+        raise
+    except Exception as error:
+        text, cause = describe_failure(error, url)
+    raise SourceError(f"{_core.printable(os.fsencode(name))}: {_printable(text)}") from cause
+
+
+def _printable(text: str) -> str:
+    return _core.printable(text.encode(errors="backslashreplace"))
