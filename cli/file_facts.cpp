@@ -79,7 +79,7 @@ int64_t group_of(const Survey& survey, size_t chunk) {
 
 std::string stored_type(const SchemaNode& node) {
   if (!node.physical) return "group";
-  const std::string name = name_of(*node.physical);
+  std::string name = name_of(*node.physical);
   if (node.physical != PhysicalType::kFixedLenByteArray) return name;
   return name + '(' + std::to_string(node.type_length) + ')';
 }

@@ -41,7 +41,7 @@ class PageSearch {
   }
 
  private:
-  void note(Finding finding) { findings_.try_emplace(finding.page, std::move(finding)); }
+  void note(const Finding& finding) { findings_.try_emplace(finding.page, finding); }
 
   /// A failure to read or to find memory names no place, so it gets this page's.
   void note(const ParquetError& error, const ListedPage& page) {
@@ -51,7 +51,7 @@ class PageSearch {
           fmt::format("{}, page {}: {}", directory_->name(), page.number, finding.message)));
       finding.kind = status_of(error);
     }
-    note(std::move(finding));
+    note(finding);
   }
 
   void list_pages() {

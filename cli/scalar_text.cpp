@@ -104,7 +104,7 @@ FixedWidthText of_bytes(size_t width, bool is_uuid) {
 }
 
 template <class T, class Append>
-FixedWidthText of(bool numeric, Append append) {
+FixedWidthText of(bool numeric, const Append& append) {
   return {sizeof(T), numeric,
           [=](std::string& out, const uint8_t* value) { append(out, load<T>(value)); }};
 }

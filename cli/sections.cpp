@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <bit>
+#include <cmath>
+
 #include "output.hpp"
 #include "records.hpp"
 #include "text.hpp"
@@ -23,10 +26,8 @@ struct TableText {
   }
   std::string operator()(Size size) const {
     if (size.bytes < 1024) return fmt::format("{} B", size.bytes);
-    double count = static_cast<double>(size.bytes) / 1024;
-    const char* prefix = "KMGTPE";
-    for (; count >= 1024; count /= 1024) ++prefix;
-    return fmt::format("{:.1f} {}iB", count, *prefix);
+    const auto power = static_cast<int>(std::bit_width(static_cast<uint64_t>(size.bytes)) - 1) / 10;
+    return fmt::format("{:.1f} {}iB", std::ldexp(size.bytes, -10 * power), " KMGTPE"[power]);
   }
 };
 
