@@ -25,6 +25,10 @@ def run(*arguments, status=0):
     return done.stdout.decode(), done.stderr.decode()
 
 
+def cat(*arguments):
+    return run("cat", *arguments)[0]
+
+
 def objects(*arguments, status=0):
     return [
         json.loads(line) for line in run(*arguments, "-f", "json", status=status)[0].splitlines()

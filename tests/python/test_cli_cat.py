@@ -12,11 +12,7 @@ import pytest
 
 import page_writer as pw
 import parquetry
-from commands import AWKWARD, objects, records, run
-
-
-def cat(*arguments):
-    return run("cat", *arguments)[0]
+from commands import AWKWARD, cat, objects, records, run
 
 
 def test_table(write, device):

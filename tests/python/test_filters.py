@@ -14,10 +14,10 @@ import pyarrow.parquet as pq
 import pytest
 
 import parquetry
+from commands import cat, run
 from filtering import COMPARISONS, assert_filters_match, comparable, matching_rows
 from random_tables import LEAVES, SIZES, pick, random_array
 from reading import write_with_pyarrow
-from test_cli import cat, run
 
 NAN, INF = math.nan, math.inf
 AN_ID = uuid.UUID("00112233-4455-6677-8899-aabbccddeeff")
