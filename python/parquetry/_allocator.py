@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any, Literal, TypeAlias
 
 from parquetry import _core
@@ -18,9 +18,8 @@ class _TorchMemory:
 
         self._torch: Any = torch
         self._device = torch.device("cuda", ordinal)
-        self._stream = functools.cache(self._wrap_stream)
 
-    def _wrap_stream(self, handle: int) -> Any:
+    def _stream(self, handle: int) -> Any:
         # ExternalStream would take 0 for "any stream".
         if handle == 0:
             return self._torch.cuda.default_stream(self._device)
@@ -49,9 +48,14 @@ class _CupyMemory:
         # That of this thread, which may differ from that of a scan's.
         self._allocate = cupy.cuda.get_allocator()
 
-    def allocate(self, size: int, stream: int) -> tuple[int, object]:
+    def _stream(self, handle: int) -> Any:
         cuda = self._cupy.cuda
-        with cuda.Device(self._ordinal), cuda.ExternalStream(stream):
+        if not hasattr(cuda.Stream, "from_external"):  # before CuPy 14
+            return cuda.ExternalStream(handle)
+        return cuda.Stream.from_external(SimpleNamespace(__cuda_stream__=lambda: (0, handle)))
+
+    def allocate(self, size: int, stream: int) -> tuple[int, object]:
+        with self._cupy.cuda.Device(self._ordinal), self._stream(stream):
             memory = self._allocate(size)
         return memory.ptr, memory
 

@@ -9,7 +9,8 @@ import pyarrow as pa
 import pytest
 
 import parquetry
-from consumers import on_gpu, run_python
+from child_process import run_script
+from consumers import on_gpu
 from reading import write_with_pyarrow as encode
 
 ROWS = 1 << 18
@@ -112,18 +113,21 @@ def test_consumers_that_hold_the_gil_or_have_threads():
     assert not allocator.live
 
 
-def test_python_exits_while_a_scan_allocates():
-    run_python(
+def test_python_exits_while_a_scan_allocates(tmp_path):
+    path = tmp_path / "file.parquet"
+    path.write_bytes(DATA)
+    run_script(
         """
+        import sys, parquetry
         import ctypes, mmap, time
         def allocate(size, stream):
             time.sleep(0.01)
             block = mmap.mmap(-1, size)
             return ctypes.addressof(ctypes.c_char.from_buffer(block)), block
-        batches = parquetry.scan(data, batch_rows=1000, device="cpu", allocator=allocate)
+        batches = parquetry.scan(sys.argv[1], batch_rows=1000, device="cpu", allocator=allocate)
         first = next(batches)["x"].__dlpack__()
         """,
-        DATA,
+        path,
     )
 
 
@@ -204,12 +208,15 @@ def test_a_dropped_batch_stays_until_a_slow_stream_has_read_it(user, device, len
 
 
 @on_gpu
-def test_python_exits_with_a_librarys_memory_in_use(user):
-    run_python(
+def test_python_exits_with_a_librarys_memory_in_use(user, tmp_path):
+    path = tmp_path / "file.parquet"
+    path.write_bytes(DATA)
+    run_script(
         f"""
+        import sys, parquetry
         import {user.name} as library
-        batches = parquetry.scan(data, batch_rows=1000, allocator="{user.name}")
+        batches = parquetry.scan(sys.argv[1], batch_rows=1000, allocator="{user.name}")
         tensor = library.from_dlpack(next(batches)["x"])
         """,
-        DATA,
+        path,
     )

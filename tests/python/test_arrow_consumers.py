@@ -13,7 +13,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import parquetry
-from consumers import capsule_pointer, on_gpu, run_python
+from child_process import run_script
+from consumers import capsule_pointer, on_gpu
 from reading import write_with_pyarrow as encode
 
 ROWS = 1000
@@ -214,14 +215,42 @@ def test_gpu_data_refuses_the_host_protocols(device):
             take()
 
 
-def test_python_exits_with_streams_open():
-    run_python(
+def test_ctrl_c_ends_a_stream_with_an_error(tmp_path):
+    path = tmp_path / "file.parquet"
+    path.write_bytes(DATA)
+    script = """
+        import io, os, signal, sys, time, pyarrow as pa, parquetry
+        class Stalling(io.FileIO):
+            armed = False
+            def seek(self, *place):
+                if self.armed:
+                    self.armed = False
+                    os.kill(os.getpid(), signal.SIGINT)
+                    time.sleep(1)
+                return super().seek(*place)
+        file = Stalling(sys.argv[1])
+        batches = parquetry.scan(file, device="cpu")
+        pa.table(batches)
+        file.armed = True
+        try:
+            pa.table(batches)
+        except OSError as error:
+            print(error)
+    """
+    assert "KeyboardInterrupt" in run_script(script, path)
+
+
+def test_python_exits_with_streams_open(tmp_path):
+    path = tmp_path / "file.parquet"
+    path.write_bytes(DATA)
+    run_script(
         """
+        import sys, parquetry
         import pyarrow as pa
-        batches = parquetry.scan(data, batch_rows=10, device="cpu")
+        batches = parquetry.scan(sys.argv[1], batch_rows=10, device="cpu")
         capsule = batches.__arrow_c_stream__()
         reader = pa.RecordBatchReader.from_stream(batches)
         first = reader.read_next_batch()
         """,
-        DATA,
+        path,
     )

@@ -10,7 +10,8 @@ import pyarrow as pa
 import pytest
 
 import parquetry
-from consumers import capsule_pointer, on_gpu, run_python
+from child_process import run_script
+from consumers import capsule_pointer, on_gpu
 from reading import write_with_pyarrow as encode
 
 # Else JAX takes most of the GPU for itself.
@@ -279,13 +280,16 @@ def test_cupy_on_its_own_stream(column):
         assert cupy.from_dlpack(column(BOOLS)).tolist() == BOOLS.tolist()
 
 
-def test_python_exits_with_tensors_alive():
-    run_python(
+def test_python_exits_with_tensors_alive(tmp_path):
+    path = tmp_path / "file.parquet"
+    path.write_bytes(encode(pa.table({"x": [1]})))
+    run_script(
         """
+        import sys, parquetry
         import numpy as np
-        column = parquetry.read(data, device="cpu")["x"]
+        column = parquetry.read(sys.argv[1], device="cpu")["x"]
         kept = [np.from_dlpack(column), column.__dlpack__(), column.__dlpack__(max_version=(1, 0))]
         kept.append(kept)
         """,
-        encode(pa.table({"x": [1]})),
+        path,
     )
