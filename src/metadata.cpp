@@ -98,7 +98,9 @@ Metadata read_metadata(const Source& source) {
 }  // namespace
 
 Metadata metadata(const Source& source) {
-  return run_call({&source, 1}, nullptr, [&] { return read_metadata(source); });
+  // It takes no checkpoint, so the Python package's stays in force.
+  return naming_shortages([&] { return name_of({&source, 1}); },
+                          [&] { return read_metadata(source); });
 }
 
 }  // namespace parquetry

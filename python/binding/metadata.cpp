@@ -5,6 +5,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "binding.hpp"
+#include "device/checkpoint.hpp"
 
 namespace parquetry::python {
 namespace {
@@ -60,7 +61,8 @@ void bind_metadata(nb::module_& module) {
       .def("row_groups", row_groups_of)
       .def("schema_capsule", export_type);
   module.def("metadata", [](const HeldSource& held) {
-    return without_gil([&] { return metadata(held.source); });
+    return without_gil(
+        [&] { return with_checkpoint(signal_check(), [&] { return metadata(held.source); }); });
   });
 }
 

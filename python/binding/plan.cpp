@@ -8,6 +8,7 @@
 
 #include "binding.hpp"
 #include "dataset/planned_files.hpp"
+#include "device/gpu.hpp"
 #include "scan/survey.hpp"
 
 namespace parquetry::python {
@@ -113,6 +114,7 @@ void bind_plan(nb::module_& module) {
       .def("forms", [](const Survey& found) { return to_list(found.listing.planned->forms); })
       .def("spare_forms",
            [](const Survey& found) { return to_list(found.listing.planned->spare_forms); });
+  module.def("gpu_count", [] { return without_gil(gpu_count); });
   module.def("survey", survey_of);
   module.def("planned_source", planned_source);
 }

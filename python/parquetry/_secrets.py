@@ -7,11 +7,11 @@ from urllib.parse import unquote
 
 from parquetry._errors import SourceError
 
-# A user and password, or a token in their place; and a query, which holds a signed URL's key.
-# Outside HTTP, a lone name before "@" is a container's, and a lone "?" is a wildcard.
 _SECRETS = re.compile(
-    r"""(?: (?<=http://) | (?<=https://) | (?<=://) (?=[^/@\s]*:) ) [^/\s]* @
-      | \? [^/\s=]* = (?:(?!::)[^\s'"])*""",
+    r"""  (?<=://) [^/@:\s]* : (?! : | \d+ (?:[/?]|$) ) [^@\s]* (?:@[^/?@\s]*)* @  # user:password@
+        | (?: (?<=http://) | (?<=https://) ) [^/?\s]* @  # elsewhere, a lone name is a container's
+        | \? [^/\s=]* = (?:(?!::)[^\s'"])*  # a query, but no wildcard
+    """,
     re.VERBOSE | re.IGNORECASE,
 )
 _WEB_QUERY = re.compile(r"(https?://[^?#\s]*)[?#](?:(?!::)[^\s'\"])*", re.IGNORECASE)

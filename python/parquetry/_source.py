@@ -9,8 +9,6 @@ import threading
 from typing import TYPE_CHECKING, Any, Protocol
 
 from parquetry import _core
-from parquetry._file_object import FileObject
-from parquetry._ranges import Fetcher
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -18,7 +16,7 @@ if TYPE_CHECKING:
 
     from typing_extensions import Buffer
 
-    from parquetry._ranges import RangeFile
+    from parquetry._ranges import Fetcher, RangeFile
     from parquetry._split import Split
     from parquetry._url import UrlFile
 
@@ -57,7 +55,10 @@ def stream_handle(stream: Any) -> int:
 
 
 class Opener:
-    """Opens one call's sources. Work on `stream` comes after the work that produces their bytes."""
+    """Opens one call's sources. Work on `stream` comes after the work that produces their bytes.
+
+    What URLs and file objects need is imported only for them, as it would slow `import parquetry`.
+    """
 
     def __init__(
         self, stream: int, storage_options: dict[str, Any] | None, filesystem: Any
@@ -92,6 +93,8 @@ class Opener:
         if not hasattr(source, "read"):
             kinds = "a path, a URL, a file object, or a host or GPU buffer"
             raise TypeError(f"source must be {kinds}, not {type(source).__name__}")
+        from parquetry._file_object import FileObject
+
         file = FileObject(source, unnamed, self._file_objects_turn)
         if (content := file.content_unless_seekable()) is not None:
             return _core.Source.from_buffer(content)
@@ -140,6 +143,8 @@ class Opener:
         return resolve(os.fspath(url), self._storage_options, self._filesystem)
 
     def _add(self, file: RangeFile, folders: str = "", *, borrowed: bool = False) -> _core.Source:
+        from parquetry._ranges import Fetcher
+
         self._fetcher = self._fetcher or Fetcher()
         return self._fetcher.add(file, folders, borrowed=borrowed)
 

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from parquetry import _core
-from parquetry._ranges import Fetcher
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -107,6 +106,7 @@ def _open_files(files: list[PlannedFile]) -> list[_core.Source]:
 
 
 def _open_remote(files: list[Remote]) -> list[_core.Source]:
+    from parquetry._ranges import Fetcher
     from parquetry._url import file_at
 
     systems = {pickled: pickle.loads(pickled) for pickled in {file.system for file in files}}

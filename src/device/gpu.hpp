@@ -19,6 +19,9 @@ DeviceId gpu_holding(const void* address);
 void copy_from_gpu(DeviceId gpu, std::optional<Stream> after, const uint8_t* source,
                    std::span<uint8_t> target);
 
+/// It makes no context on any of them.
+int gpu_count();
+
 size_t free_gpu_memory(DeviceId gpu);
 
 /// A stream that doesn't wait for the default one; null if all are lent. It lasts as long as the

@@ -258,6 +258,8 @@ DeviceId gpu_holding(const void* address) {
   return {ordinal};
 }
 
+int gpu_count() { return static_cast<int>(usable_gpus().states.size()); }
+
 size_t free_gpu_memory(DeviceId gpu) {
   const CurrentGpu current(gpu.ordinal);
   size_t free = 0;

@@ -25,6 +25,8 @@ void copy_from_gpu(DeviceId /*gpu*/, std::optional<Stream> /*after*/, const uint
   refuse();
 }
 
+int gpu_count() { refuse(); }
+
 size_t free_gpu_memory(DeviceId /*gpu*/) { refuse(); }
 
 std::shared_ptr<CUstream_st> borrow_stream(DeviceId /*gpu*/) { refuse(); }

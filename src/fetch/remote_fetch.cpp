@@ -87,7 +87,9 @@ void carry(Device& device, const Load& load, const OnCaller& on_caller) {
       copy(target, bytes + (range.begin - load.block->range().begin), range.size());
     }
   };
-  if (!device.id().is_gpu()) return each_piece([](auto... what) { std::memcpy(what...); });
+  if (!device.id().is_gpu() && !kGpuForms) {
+    return each_piece([](auto... what) { std::memcpy(what...); });
+  }
   on_caller([&] { each_piece([&](auto... what) { device.upload(what...); }); });
 }
 

@@ -45,7 +45,7 @@ class RangeServer(ThreadingHTTPServer):
 
     @property
     def bytes_sent(self):
-        return sum(len(request.body) for request in self.requests)
+        return sum(request.sent for request in self.requests)
 
     @contextlib.contextmanager
     def counting(self, request):
@@ -68,6 +68,7 @@ class Request:
         self.status, self.headers, self.body = 404, {}, b""
         # The bytes to send before hanging up.
         self.cut = None
+        self.sent = 0
         if self.name in files:
             self.data, self.headers["ETag"] = files[self.name]
             self.give(*self.wanted_range())
@@ -119,7 +120,10 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.send_header("Content-Length", length if self.command == "HEAD" else len(request.body))
         self.end_headers()
-        self.wfile.write(request.body[: request.cut])
+        body = request.body[: request.cut]
+        while piece := body[request.sent :][: 1 << 20]:
+            request.sent += len(piece)
+            self.wfile.write(piece)
         self.close_connection |= request.cut is not None
 
     do_HEAD = do_GET

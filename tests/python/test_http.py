@@ -3,7 +3,9 @@
 import contextlib
 import gc
 import io
+import multiprocessing
 import pickle
+import signal
 import subprocess
 import sys
 import threading
@@ -172,6 +174,17 @@ def test_splits_fetch_their_own_part(server, url, device):
         parquetry.read(splits[1])
 
 
+@pytest.mark.filterwarnings("ignore:.*multi-threaded")
+def test_a_forked_process_reads_a_split(url):
+    split = parquetry.plan(url, ["id"])[1]
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(first_id, [split]).get(30) == ROWS // GROUPS
+
+
+def first_id(split):
+    return parquetry.read(split, device="cpu").to_arrow()["id"][0].as_py()
+
+
 def shorten(request):
     request.give(request.first, request.first + min(len(request.body), 50_000))
 
@@ -331,6 +344,25 @@ def test_a_scan_is_dropped_while_the_server_stalls(url, stalled):
     dispatcher.join(20)
     assert not dispatcher.is_alive()
     assert time.monotonic() - started < 30, "it waited for the server"
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "parquetry.read(url)",
+        "parquetry.read(url, ['a'])",
+        "next(parquetry.scan(url, batch_rows=10))",
+        "parquetry.plan([url] * 3)",
+        "parquetry.metadata(url), parquetry.metadata(url)",
+    ],
+)
+def test_ctrl_c_while_the_server_stalls(url, stalled, call):
+    script = f"import signal, parquetry; signal.signal(2, signal.default_int_handler); {call}"
+    command = [sys.executable, "-c", f"url = {url!r}; {script}"]
+    with running(command) as child:
+        assert stalled.wait(30)
+        child.send_signal(signal.SIGINT)
+        assert child.communicate(timeout=30)[1].rstrip().endswith("KeyboardInterrupt")
 
 
 @pytest.mark.parametrize(

@@ -233,6 +233,24 @@ def test_urls_without_a_file(twins, fsspec):
         parquetry.read("a", filesystem="memory")
 
 
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [
+        ("store://key:se/cr@et@bucket/a@b", "store://bucket/a@b"),
+        ("store://container@account/a?sv=1&sig=x/y", "store://container@account/a"),
+        ("https://token@host:8443/a@b?secret#more", "https://host:8443/a@b"),
+        ("http://host:80?mail=a@b", "http://host:80"),
+        ("zip://a::https://me:pw@host/b.zip?k=v", "zip://a::https://host/b.zip"),
+        ("plain/what?/k=v", "plain/what?/k=v"),
+    ],
+)
+def test_names_show_no_credentials(name, shown):
+    file = Watched(DATA)
+    file.name = name
+    table = parquetry.read(file, ["id"], num_rows=1, file_column="file")
+    assert table.to_arrow()["file"].to_pylist() == [shown]
+
+
 def test_a_changed_object_is_an_error(fsspec):
     memory, path = fsspec.filesystem("memory"), f"/{uuid.uuid4()}.parquet"
     tables = (pa.table({"n": np.arange(50_000)[::step]}) for step in (1, -1))
