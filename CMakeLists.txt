@@ -17,6 +17,12 @@ option(PARQUETRY_NVCOMP_BENCH "Build the comparison with nvCOMP; set nvcomp_ROOT
 
 # Before any target, because a target takes its architectures when it is made.
 if(PARQUETRY_CUDA)
+  execute_process(COMMAND "${CMAKE_CUDA_COMPILER}" --version OUTPUT_VARIABLE nvcc_version)
+  if(NOT nvcc_version MATCHES "release ([0-9]+)" OR CMAKE_MATCH_1 LESS 13)
+    message(FATAL_ERROR "The GPU path needs nvcc from CUDA 13 or later, and has "
+        "'${CMAKE_CUDA_COMPILER}'. Name one in CUDACXX, or set PARQUETRY_CUDA=OFF for the CPU alone "
+        "(with pip: -Ccmake.define.PARQUETRY_CUDA=OFF).")
+  endif()
   if("$ENV{CUDAARCHS}" STREQUAL "")
     # Code for x.0 runs on every x.y, and newer GPUs compile the last one's PTX.
     set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90-real 100-real 120

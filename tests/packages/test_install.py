@@ -42,3 +42,12 @@ def test_missing_packages_are_named_together(tmp_path):
     done = attempt("cmake", ROOT, *options, cwd=tmp_path, env={"PKG_CONFIG_LIBDIR": str(tmp_path)})
     assert done.returncode != 0
     assert re.search(r"apt-get install libtbb-dev libzstd-dev .*libxxhash-dev", done.stderr)
+
+
+def test_an_old_cuda_compiler_is_named(tmp_path):
+    nvcc = tmp_path / "nvcc"
+    nvcc.write_text("#!/bin/sh\necho Cuda compilation tools, release 12.4, V12.4.131\n")
+    nvcc.chmod(0o755)
+    done = attempt("cmake", ROOT, f"-DCMAKE_CUDA_COMPILER={nvcc}", cwd=tmp_path)
+    assert done.returncode != 0
+    assert "needs nvcc from CUDA 13" in done.stderr
