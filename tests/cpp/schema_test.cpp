@@ -204,6 +204,12 @@ TEST(WrittenSchema, IsIgnoredIfItHasOtherFields) {
   EXPECT_EQ(restore(written_schema(2, "")).fields.at(0).format, "tsm:UTC");
 }
 
+TEST(WrittenSchema, AZoneMustBeUtf8) {
+  std::string message = written_schema(1, "text");
+  message[message.find("Oslo")] = '\xd8';
+  EXPECT_ERROR(CorruptFileError, "ARROW:schema", restore(message));
+}
+
 TEST(WrittenSchema, DamageGivesAnErrorOrASoundType) {
   const std::string message = written_schema(1, "text");
   for (size_t at = 0; at < message.size(); ++at) {
