@@ -82,9 +82,8 @@ void decompress_batch(Batch batch, const StoredOnHost& stored, uint8_t* output, 
     const Fault fault =
         decompress_with_library(page.codec, stored.of(page.stored), {output, page.target_size});
     if (fault != Fault::kNone) faults.raise(page.stored.page, fault);
-    const size_t valid = fault == Fault::kNone ? page.target_size : 0;
     const size_t padded = target_end(page) - page.target;
-    std::memset(output + valid, 0, padded - valid);
+    std::memset(output + page.target_size, 0, padded - page.target_size);
     output += padded;
   }
 }

@@ -6,7 +6,8 @@
 namespace parquetry {
 
 /// decompress_pages for any subset of its pages, with any codec. It writes only these pages'
-/// targets and the gaps after them. A page with a fault is filled with zeros.
+/// targets and the gaps after them. A page with a fault may hold anything: a few bytes can claim
+/// gigabytes, which are then best left untouched.
 void decompress_on_host(Device& device, const Input& input, std::span<const CompressedPage> pages,
                         FaultSink faults);
 
