@@ -245,6 +245,17 @@ TEST_P(LaneCodecs, ReadSeveralZstdFramesWithChecksums) {
   EXPECT_EQ(fault_of(wrong), Fault::kCompressedStream);
 }
 
+TEST_P(LaneCodecs, RefuseAZstdBlockThatIsLargerThanItsWindow) {
+  constexpr size_t kWindowAt = 5;
+  const auto with_window = [](size_t size) {
+    Page page = zstd_page(std::string(size - 1, 'a') + "b", {{ZSTD_c_contentSizeFlag, 0}});
+    page.stream[kWindowAt] = 1 << 3 | 2;  // 2 KiB and two eighths
+    return page;
+  };
+  expect_like_libraries({with_window(2560)});
+  EXPECT_EQ(fault_of(with_window(2561)), Fault::kCompressedStream);
+}
+
 TEST_P(LaneCodecs, ReadZstdInWaves) {
   std::vector<Page> pages(30);
   for (Page& page : pages) page = zstd_page(mixed_data(random_, 600 << random_() % 9));

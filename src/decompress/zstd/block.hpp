@@ -52,6 +52,7 @@ struct Block {
   Span tables[kFields];             ///< the stored_sequences of the block that gives each table
   uint32_t frame_size = kNowhere;   ///< if it ends a frame that states its size
   uint32_t checksum_at = kNowhere;  ///< if it ends a frame that has one
+  uint32_t window = kBlockLimit;    ///< its frame's, which bounds its size too
   LiteralsKind literals_kind = LiteralsKind::kRaw;
   bool starts_frame = false;
 

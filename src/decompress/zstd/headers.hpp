@@ -48,12 +48,18 @@ class HeaderWalk {
     return count == 8 ? word : word & ((uint64_t{1} << 8 * count) - 1);
   }
 
+  PQ_INLINE uint32_t read_window() {
+    constexpr uint32_t kLargestExponent = 31 - 10;
+    const auto descriptor = static_cast<uint32_t>(take(1, size_));
+    require(descriptor >> 3 <= kLargestExponent);
+    return (8 + descriptor % 8) << (7 + lesser(descriptor >> 3, kLargestExponent));
+  }
+
   /// Returns the size that the frame states, or kNowhere.
-  PQ_INLINE uint32_t read_frame_header(uint32_t descriptor) {
-    constexpr uint32_t kLargestWindowExponent = 31 - 10;
+  PQ_INLINE uint32_t read_frame_header(uint32_t descriptor, Block& block) {
     const bool single_segment = (descriptor & 0x20) != 0;
     require((descriptor & 0x08) == 0);
-    if (!single_segment) require(take(1, size_) >> 3 <= kLargestWindowExponent);
+    if (!single_segment) block.window = read_window();
     require(take((1U << (descriptor & 3)) / 2, size_) == 0);  // Parquet has no dictionaries
     const uint32_t size_flag = descriptor >> 6;
     if (size_flag == 0 && !single_segment) return kNowhere;
@@ -64,9 +70,9 @@ class HeaderWalk {
   template <class Visit>
   PQ_INLINE void read_frame(Visit& visit) {
     const auto descriptor = static_cast<uint32_t>(take(1, size_));
-    const uint32_t frame_size = read_frame_header(descriptor);
     // It keeps its tree and tables from one turn to the next.
     Block block{.data = data_, .starts_frame = true};
+    const uint32_t frame_size = read_frame_header(descriptor, block);
     for (bool last = false; !last && valid_; block.starts_frame = false) {
       const auto header = static_cast<uint32_t>(take(3, size_));
       last = (header & 1) != 0;

@@ -189,7 +189,7 @@ struct PlaceBlocks {
     for (uint32_t index = blocks.begin; index < blocks.end; ++index) {
       Block& stored = scratch.blocks[index];
       const Block block = stored;
-      if (block.failed != 0) return Fault::kCompressedStream;
+      if (block.failed != 0 || block.size > block.window) return Fault::kCompressedStream;
       if (block.starts_frame) {
         frame_start = position;
         repeats = Repeats::at_frame_start();
