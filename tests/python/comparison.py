@@ -71,9 +71,30 @@ def facts(array, slots, path=""):
 
 def assert_well_formed(table, note):
     table.validate(full=True)
+    assert_structure(table, note)
+
+
+def assert_structure(table, note):
+    """All but the range of decimals and times, which pyarrow's reader doesn't check either."""
+    table.validate()
     for name, column in zip(table.column_names, table.columns, strict=True):
         (array,) = column.chunks
+        assert_layout(array, f"{name}; {note}")
         assert_null_slots_are_empty(array, np.zeros(len(array), bool), f"{name}; {note}")
+
+
+def assert_layout(array, note):
+    array = storage(array)
+    kind = array.type
+    assert array.null_count == len(array) - validity(array).sum(), note
+    if T.is_struct(kind):
+        for index in range(kind.num_fields):
+            assert_layout(array.field(index), note)
+    elif T.is_nested(kind):
+        assert (spans(array)[1] >= 0).all(), note
+        assert_layout(array.values, note)
+    elif not T.is_decimal(kind) and not T.is_temporal(kind):
+        array.validate(full=True)
 
 
 def assert_null_slots_are_empty(array, under_null, note):

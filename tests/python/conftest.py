@@ -1,3 +1,4 @@
+import collections
 import functools
 import io
 
@@ -42,3 +43,12 @@ def write(tmp_path):
         return tmp_path / name
 
     return write
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Sums what tests have recorded as "counts", over all of xdist's workers."""
+    counts = collections.Counter()
+    for report in terminalreporter.getreports("passed"):
+        counts.update(dict(report.user_properties).get("counts", {}))
+    for name, count in sorted(counts.items()):
+        terminalreporter.write_line(f"{count:8} {name}")
