@@ -65,14 +65,16 @@ class Request {
   }
 
   /// More bytes than were asked for are counted and not copied, which the library refuses.
-  void give_bytes(nb::handle buffer) {
-    Py_buffer view;
-    if (PyObject_GetBuffer(buffer.ptr(), &view, PyBUF_SIMPLE) != 0) nb::raise_python_error();
+  void give_bytes(const std::vector<nb::bytes>& pieces) {
     end([&] {
-      std::memcpy(target_.data(), view.buf, std::min<size_t>(view.len, size));
-      result_ = view.len;
+      size_t done = 0;
+      for (const nb::bytes& piece : pieces) {
+        if (done + piece.size() <= size)
+          std::memcpy(target_.data() + done, piece.data(), piece.size());
+        done += piece.size();
+      }
+      result_ = static_cast<int64_t>(done);
     });
-    PyBuffer_Release(&view);
   }
 
   void fail(const nb::bytes& text, nb::object cause) {

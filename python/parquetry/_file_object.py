@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import os
 import shutil
+import stat
 import threading
 import weakref
 from typing import Any
@@ -20,6 +21,19 @@ def lock_of(shared: object) -> Any:
     """The same lock for all who use this object, as long as one of them holds on to both."""
     with _finding_lock:
         return _locks.setdefault((os.getpid(), id(shared)), threading.Lock())
+
+
+def path_of(file: Any) -> str | None:
+    """The path of a plain local file, which is many times faster to read by that path."""
+    raw = file.raw if type(file) is io.BufferedReader else file
+    if type(raw) is not io.FileIO or not isinstance(raw.name, str):
+        return None
+    try:
+        status = os.fstat(raw.fileno())
+        same = raw.readable() and os.path.samestat(status, os.stat(raw.name))
+    except (OSError, ValueError):
+        return None
+    return raw.name if same and stat.S_ISREG(status.st_mode) else None
 
 
 class FileObject:
@@ -56,8 +70,7 @@ class FileObject:
             self._file.seek(0, os.SEEK_END)
             return int(self._file.tell())
 
-    def read(self, offset: int, size: int) -> bytes:
+    def read(self, offset: int, size: int) -> list[bytes]:
         with self._turn, self._lock:
             self._file.seek(offset)
-            reply: bytes = self._file.read(size)
-            return reply
+            return [bytes(self._file.read(size))]

@@ -3,15 +3,18 @@ alone tell what bytes came, and of which version of the file."""
 
 from __future__ import annotations
 
+import asyncio
 import os
 import re
 import tempfile
-from typing import IO, TYPE_CHECKING, Any
+import weakref
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import aiohttp
 from fsspec.asyn import sync
 
 from parquetry._errors import SourceError
+from parquetry._ranges import stop_if_given_up
 from parquetry._url import UrlFile
 
 if TYPE_CHECKING:
@@ -26,13 +29,30 @@ _PASSING_STATUSES = {408, 425, 429, 500, 502, 503, 504}
 _LASTING_ERRORS = {401: PermissionError, 403: PermissionError, 404: FileNotFoundError}
 
 
+class _Part(NamedTuple):
+    """Some of the file's bytes."""
+
+    first: int
+    size: int
+    pieces: list[bytes]
+
+    def has(self, offset: int) -> bool:
+        return 0 <= offset - self.first < self.size
+
+    def cut(self, offset: int, size: int) -> list[bytes]:
+        if offset == self.first and size >= self.size:
+            return self.pieces
+        return [b"".join(self.pieces)[offset - self.first :][:size]]
+
+
 class HttpFile(UrlFile):
     def __init__(self, system: Any, path: str, url: str, version: Version | None) -> None:
         super().__init__(system, path, url, version)
         # What came with the size, until it has been read.
-        self._tail: tuple[int, bytes] | None = None
-        # The whole file, from a server that ignores ranges.
-        self._copy: IO[bytes] | None = None
+        self._tail: _Part | None = None
+        # The path of the whole file, from a server that ignores ranges.
+        self._copy: str | None = None
+        self._copying = asyncio.Lock()
 
     def size(self) -> int:
         if not self._seen:
@@ -40,20 +60,19 @@ class HttpFile(UrlFile):
         assert self.version is not None
         return self.version[0]
 
-    def read(self, offset: int, size: int) -> bytes:
+    def read(self, offset: int, size: int) -> list[bytes]:
         tail, self._tail = self._tail, None
-        if tail is not None and 0 <= offset - tail[0] < len(tail[1]):
-            return tail[1][offset - tail[0] :][:size]
+        if tail is not None and tail.has(offset):
+            return tail.cut(offset, size)
         if self._copy is None:
-            part: tuple[int, bytes] | None = self._get(
-                f"{offset}-{offset + size - 1}", self._take_part
-            )
+            part: _Part | None = self._get(f"{offset}-{offset + size - 1}", self._take_part)
             if part is not None:
-                if not part[0] <= offset < part[0] + len(part[1]):
-                    raise SourceError(f"the server sent bytes from {part[0]} on instead")
-                return part[1][offset - part[0] :][:size]
+                if not part.has(offset):
+                    raise SourceError(f"the server sent bytes from {part.first} on instead")
+                return part.cut(offset, size)
         assert self._copy is not None
-        return os.pread(self._copy.fileno(), size, offset)
+        with open(self._copy, "rb") as copy:
+            return [os.pread(copy.fileno(), size, offset)]
 
     def _get(self, span: str, take: Callable[[aiohttp.ClientResponse], Awaitable[Any]]) -> Any:
         return sync(self.system.loop, self._request, span, take)
@@ -82,12 +101,13 @@ class HttpFile(UrlFile):
             self._see((reply.content_length or 0, _validator(reply)))
             reply.close()
         elif reply.status == 416:
-            self._see((0, ""))
+            told = re.fullmatch(r"bytes \*/(\d+)", reply.headers.get("Content-Range", ""))
+            self._see((int(told[1]) if told else 0, _validator(reply)))
         else:
             self._tail = await self._take_part(reply)
 
-    async def _take_part(self, reply: aiohttp.ClientResponse) -> tuple[int, bytes] | None:
-        """Where its bytes start, and as many as came. None if the whole file came."""
+    async def _take_part(self, reply: aiohttp.ClientResponse) -> _Part | None:
+        """As many bytes as came. None if the whole file came."""
         if reply.status == 200:
             await self._take_whole(reply)
             return None
@@ -98,20 +118,26 @@ class HttpFile(UrlFile):
             raise SourceError("the server's reply doesn't say which of the file's bytes it has")
         first, last, size = map(int, told.groups())
         self._see((size, _validator(reply)))
-        body = await _what_arrives(reply)
-        if len(body) > last + 1 - first:
+        pieces = await _what_arrives(reply)
+        part = _Part(first, sum(map(len, pieces)), pieces)
+        if part.size > last + 1 - first:
             raise SourceError("the server's reply is longer than it says")
-        return first, body
+        return part
 
     async def _take_whole(self, reply: aiohttp.ClientResponse) -> None:
         if (length := _plain_length(reply)) is not None:
             self._see((length, _validator(reply)))
-        copy = tempfile.TemporaryFile()  # noqa: SIM115 (it lasts as long as self)
-        async for piece in reply.content.iter_any():
-            copy.write(piece)
-        copy.flush()
-        self._see((copy.tell(), _validator(reply)))
-        self._copy = self._copy or copy
+        async with self._copying:
+            if self._copy is not None:
+                return
+            # Named, as a read of many files could not keep them all open.
+            with tempfile.NamedTemporaryFile(prefix="parquetry-", delete=False) as copy:
+                weakref.finalize(self, os.unlink, copy.name)
+                async for piece in reply.content.iter_any():
+                    stop_if_given_up()
+                    copy.write(piece)
+                self._see((copy.tell(), _validator(reply)))
+            self._copy = copy.name
 
 
 def _check_status(reply: aiohttp.ClientResponse) -> None:
@@ -131,7 +157,7 @@ def _plain_length(reply: aiohttp.ClientResponse) -> int | None:
     return reply.content_length if plain else None
 
 
-async def _what_arrives(reply: aiohttp.ClientResponse) -> bytes:
+async def _what_arrives(reply: aiohttp.ClientResponse) -> list[bytes]:
     """The body, or its front if the connection breaks."""
     pieces: list[bytes] = []
     try:
@@ -142,4 +168,4 @@ async def _what_arrives(reply: aiohttp.ClientResponse) -> bytes:
             raise
     if not pieces:
         raise ConnectionError("the server's reply is empty")
-    return b"".join(pieces)
+    return pieces

@@ -6,6 +6,7 @@ import os
 import random
 import threading
 import time
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from parquetry import _core
@@ -21,6 +22,10 @@ _T = TypeVar("_T")
 _PAUSES = (0.1, 0.4, 1.6)
 _LASTING = (FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError, ValueError)
 
+# Not the module's own generator, which the caller may have seeded.
+_jitter = random.SystemRandom()
+_answering: ContextVar[_core.Request | None] = ContextVar("answering", default=None)
+
 
 class RangeFile(Protocol):
     """Its methods are called from many threads at once."""
@@ -31,8 +36,8 @@ class RangeFile(Protocol):
 
     def size(self) -> int: ...
 
-    def read(self, offset: int, size: int) -> bytes:
-        """At least one byte, and at most `size`."""
+    def read(self, offset: int, size: int) -> list[bytes]:
+        """At least one byte, and at most `size`, in the pieces in which they came."""
 
 
 class Fetcher:
@@ -63,12 +68,12 @@ def _dispatch(mailbox: _core.Mailbox, files: list[RangeFile]) -> None:
 
 
 def _answer(request: _core.Request, file: RangeFile) -> None:
+    _answering.set(request)
     try:
         if request.size == 0:
-            request.give_size(_retrying(file.size, request.is_wanted))
+            request.give_size(_retrying(file.size))
         else:
-            reply = _retrying(lambda: file.read(request.offset, request.size), request.is_wanted)
-            request.give_bytes(reply)
+            request.give_bytes(_retrying(lambda: file.read(request.offset, request.size)))
     except BaseException as error:
         _fail(request, file, error)
 
@@ -78,27 +83,30 @@ def _fail(request: _core.Request, file: RangeFile, error: BaseException) -> None
     request.fail(text.encode(errors="backslashreplace"), cause)
 
 
-def _retrying(call: Callable[[], _T], is_wanted: Callable[[], bool]) -> _T:
-    for pause in (*_PAUSES, None):
-        if not is_wanted():
-            break
+def stop_if_given_up() -> None:
+    """Raises once nobody waits for the request that this thread, or its coroutine, answers."""
+    request = _answering.get()
+    if request is not None and not request.is_wanted():
+        raise SourceError("the read was given up")
+
+
+def _retrying(call: Callable[[], _T]) -> _T:
+    for pause in _PAUSES:
+        stop_if_given_up()
         try:
             return call()
         except OSError as error:
-            if pause is None or isinstance(error, _LASTING):
+            if isinstance(error, _LASTING):
                 raise
-            time.sleep(pause * _jitter.uniform(0.5, 1))
-    raise SourceError("the read was given up")
-
-
-# Not the module's own generator, which the caller may have seeded.
-_jitter = random.SystemRandom()
+        time.sleep(pause * _jitter.uniform(0.5, 1))
+    stop_if_given_up()
+    return call()
 
 
 def ask(call: Callable[[], _T], name: str, url: str, *, retry: bool = True) -> _T:
     """Call a source on this thread. Its failure is a SourceError."""
     try:
-        return _retrying(call, lambda: True) if retry else call()
+        return _retrying(call) if retry else call()
     except (ImportError, MemoryError):
         raise
     except Exception as error:

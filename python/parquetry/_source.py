@@ -80,8 +80,8 @@ class Opener:
         """In the order of the sources."""
         return self._fetcher.files if self._fetcher else []
 
-    def open_file(self, source: Any, unnamed: str = "<file object>") -> _core.Source:
-        """A URL is taken for one file."""
+    def open_file(self, source: Any, place: int | None = None) -> _core.Source:
+        """A URL is taken for one file. `place` is its index, if it is in a list."""
         if self._is_url(source):
             return self._add(self._resolve(source))
         if isinstance(source, (str, os.PathLike)):
@@ -93,8 +93,12 @@ class Opener:
         if not hasattr(source, "read"):
             kinds = "a path, a URL, a file object, or a host or GPU buffer"
             raise TypeError(f"source must be {kinds}, not {type(source).__name__}")
-        from parquetry._file_object import FileObject
+        from parquetry._file_object import FileObject, path_of
 
+        # In a list, a path's folders would name partitions.
+        if (path := path_of(source)) is not None and (place is None or "=" not in path):
+            return _core.Source.from_path(path)
+        unnamed = "<file object>" if place is None else f"<source {place}>"
         file = FileObject(source, unnamed, self._file_objects_turn)
         if (content := file.content_unless_seekable()) is not None:
             return _core.Source.from_buffer(content)
@@ -126,7 +130,7 @@ class Opener:
             if index in listings:
                 opened += [self._add(*each) for each in listings[index]]
             else:
-                opened.append(self.open_file(source, f"<source {index}>"))
+                opened.append(self.open_file(source, index))
         return _core.Source.from_list(opened)
 
     def _is_url(self, source: Any) -> bool:

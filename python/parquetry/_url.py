@@ -47,17 +47,15 @@ class UrlFile:
         assert self.version is not None
         return self.version[0]
 
-    def read(self, offset: int, size: int) -> bytes:
+    def read(self, offset: int, size: int) -> list[bytes]:
         # For a start of 0, the wrapper of pyarrow's file systems would open a stream, and fail.
         options = {"seekable": True} if "ArrowFSWrapper" in _kinds(self.system) else {}
         with self.lock:
-            reply: bytes = self.system.cat_file(
-                self.path, start=offset, end=offset + size, **options
-            )
+            reply = self.system.cat_file(self.path, start=offset, end=offset + size, **options)
         # The first reply is the file's end. Alone it can't mix versions, and later checks cover it.
         if next(self._reads) != 0 and self.is_folder():
             raise IsADirectoryError("it is a folder")
-        return reply
+        return [bytes(reply)]
 
     def is_folder(self) -> bool:
         """Asks afresh, and checks a file's version."""

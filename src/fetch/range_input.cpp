@@ -41,6 +41,7 @@ bool RangeBlock::is_loaded() {
 }
 
 const uint8_t* RangeBlock::load() {
+  if (!is_loaded()) before_waiting();
   std::unique_lock lock(mutex_);
   wait_until(changed_, lock, [&] { return !loading_; });
   if (bytes_.size() != 0) return bytes_.data();
@@ -81,6 +82,7 @@ RangeInput::RangeInput(RangeSource source, size_t files)
     throw std::invalid_argument(
         name_ + ": concurrency and request_bytes must be above 0, and gap_bytes not below");
   }
+  before_waiting();
   size_ = ask(name_, source_.size);
   if (size_ < 0) throw SourceError(fmt::format("{}: its size is given as {}", name_, size_));
 }

@@ -1,6 +1,5 @@
 #include "fetch/waiting.hpp"
 
-#include <algorithm>
 #include <atomic>
 #include <deque>
 #include <system_error>
@@ -10,11 +9,15 @@
 namespace parquetry {
 namespace {
 
+class Crew;
+thread_local Crew* own_crew = nullptr;
+
 class Crew {
  public:
   using Work = std::function<void(size_t, const OnCaller&)>;
 
-  Crew(size_t count, const Work& work) : work_(work), end_(count) {}
+  Crew(size_t count, size_t threads, const Work& work)
+      : work_(work), most_threads_(threads), end_(count) {}
   Crew(const Crew&) = delete;
   Crew& operator=(const Crew&) = delete;
   ~Crew() {
@@ -22,9 +25,17 @@ class Crew {
     end_ = 0;
   }
 
-  void run(size_t threads) {
+  void grow() {
+    const std::scoped_lock lock(mutex_);
+    try {
+      if (threads_.size() < most_threads_ && next_ < end_) start_thread();
+    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer will do
+    }
+  }
+
+  void run() {
     std::unique_lock lock(mutex_);
-    start(threads);
+    start_thread();
     for (;;) {
       wait_until(called_, lock, [&] { return working_ == 0 || !errands_.empty(); });
       if (errands_.empty()) break;
@@ -60,15 +71,13 @@ class Crew {
     }
   }
 
-  void start(size_t threads) {
-    try {
-      for (; working_ < threads; ++working_) threads_.emplace_back([this] { take_items(); });
-    } catch (const std::system_error&) {
-      if (working_ == 0) throw;
-    }
+  void start_thread() {
+    threads_.emplace_back([this] { take_items(); });
+    ++working_;
   }
 
   void take_items() {
+    own_crew = this;
     for (size_t item = next_++; item < end_; item = next_++) {
       const std::exception_ptr thrown = attempt([&] {
         const auto check = [&] {
@@ -99,6 +108,7 @@ class Crew {
   }
 
   const Work& work_;
+  size_t most_threads_;
   std::atomic<size_t> next_ = 0;
   /// Items from here on are not wanted.
   std::atomic<size_t> end_;
@@ -114,9 +124,16 @@ class Crew {
 
 }  // namespace
 
+void before_waiting() {
+  if (own_crew != nullptr) own_crew->grow();
+}
+
 void side_by_side(size_t count, size_t threads,
                   const std::function<void(size_t, const OnCaller&)>& work) {
-  if (count > 1) return Crew(count, work).run(std::min(count, threads));
+  if (count > 1) {
+    before_waiting();
+    return Crew(count, threads, work).run();
+  }
   if (count == 1) work(0, [](const std::function<void()>& errand) { errand(); });
 }
 

@@ -23,8 +23,12 @@ void wait_until(std::condition_variable& changed, std::unique_lock<std::mutex>& 
 /// Runs a function on the thread that called side_by_side(), and waits for it.
 using OnCaller = std::function<void(const std::function<void()>&)>;
 
-/// Calls work(item, on_caller) for each item below `count`, on up to `threads` threads of its own.
-/// Of the items that throw, the first does so here, and later ones are interrupted.
+/// Says that this thread is about to wait for a source.
+void before_waiting();
+
+/// Calls work(item, on_caller) for each item below `count`, on up to `threads` threads of its own:
+/// one at first, and another at each before_waiting(). Of the items that throw, the first does so
+/// here, and later ones are interrupted.
 void side_by_side(size_t count, size_t threads,
                   const std::function<void(size_t, const OnCaller&)>& work);
 

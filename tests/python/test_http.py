@@ -285,6 +285,18 @@ def test_missing_empty_and_small_files(server):
     assert len(server.requests) == 1
 
 
+def test_a_file_is_copied_once_and_for_the_read_alone(server, url, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    server.fault = ignore_later_ranges
+    with parquetry.scan(url, ["a"], batch_rows=1000) as batches:
+        assert_same(next(batches).to_arrow(), TABLE.select(["a"]).slice(0, 1000))
+        assert [copy.stat().st_size for copy in tmp_path.iterdir()] == [len(DATA)]
+    deadline = time.monotonic() + 20
+    while any(tmp_path.iterdir()) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert not any(tmp_path.iterdir())
+
+
 def test_credentials_stay_out_of_names_and_errors(server, url):
     secret = url.replace("://", "://me:hunter2@") + "?signature=ses/ame"
     table = parquetry.read(secret, ["id"], num_rows=1, file_column="file")

@@ -83,6 +83,17 @@ def test_seekable_files(kind, device, tmp_path):
         assert not file.closed
 
 
+def test_an_open_file_is_not_taken_for_its_name(tmp_path):
+    path = tmp_path / "k=1" / "a.parquet"
+    path.parent.mkdir()
+    path.write_bytes(DATA)
+    with path.open("rb") as file:
+        assert parquetry.read([file]).column_names == TABLE.column_names
+        path.unlink()
+        path.write_bytes(file_of(TABLE.slice(0, 1)))
+        assert_same(parquetry.read(file).to_arrow(), TABLE)
+
+
 def test_streams(device):
     assert_same(parquetry.read(Stream(DATA), device=device).to_arrow(), TABLE)
     reading, writing = os.pipe()
