@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from commands import ROOT, run
+from programs import ROOT, run
 
 BUILD = Path(os.environ.get("PARQUETRY_BUILD", ROOT / "build")).resolve()
 

@@ -6,7 +6,7 @@ import re
 import textwrap
 from dataclasses import dataclass
 
-from commands import ROOT
+from programs import ROOT
 
 FENCE = re.compile(r"^( *)```(\S*) *(.*)\n((?s:.*?))^\1```$", re.MULTILINE)
 

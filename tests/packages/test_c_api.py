@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from commands import ROOT, compile_program, run
+from programs import ROOT, compile_program, run
 
 INVALID, CORRUPT, UNSUPPORTED, LIMIT, SOURCE, DEVICE = range(1, 7)
 ROWS = pa.table(

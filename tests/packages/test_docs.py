@@ -7,9 +7,9 @@ from collections import defaultdict
 
 import pytest
 
-from commands import ROOT, attempt, compile_program, run
 from doc_examples import EXAMPLES, cpp_program, missing_module, python_program, transcript
 from doc_files import write_files
+from programs import ROOT, attempt, compile_program, run
 
 DATA = {"text", "json", "csv", ""}
 PAGES = defaultdict(list)

@@ -2,7 +2,7 @@
 
 import re
 
-from commands import ROOT, attempt, compile_program, run
+from programs import ROOT, attempt, compile_program, run
 
 
 def test_the_command_is_installed(prefix, sample):

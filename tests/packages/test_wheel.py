@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from commands import attempt, run
+from programs import attempt, run
 
 # All that a manylinux system is asked for.
 SYSTEM = r"(ld-linux[\w-]*|libc|libdl|libgcc_s|libm|libpthread|librt|libstdc\+\+)\.so"
