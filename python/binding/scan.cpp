@@ -1,7 +1,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 
-#include <mutex>
+#include <atomic>
 
 #include "allocator.hpp"
 #include "capsules.hpp"
@@ -21,22 +21,19 @@ class Request {
         options_(options),
         limits_(limits),
         first_(without_gil([&] { return start(options); })),
-        form_(first_->form()) {}
+        form_(first_.form()) {}
   Request(const Request&) = delete;
   Request& operator=(const Request&) = delete;
   ~Request() {
     const OutOfPython waiting;
-    first_.reset();
+    first_ = Scan();
   }
 
   [[nodiscard]] const TableData& form() const { return form_; }
   [[nodiscard]] const ReadOptions& options() const { return options_; }
 
   Scan begin_pass() {
-    {
-      const std::lock_guard lock(mutex_);
-      if (first_) return *std::exchange(first_, std::nullopt);
-    }
+    if (!first_taken_.exchange(true)) return std::move(first_);
     ReadOptions options = options_;
     options.device = form_.device.name();
     Scan again = start(options);
@@ -55,9 +52,9 @@ class Request {
   const HeldSource& held_;
   const ReadOptions& options_;
   ScanOptions limits_;
-  std::mutex mutex_;
   /// Begun at once, for whoever first wants a batch.
-  std::optional<Scan> first_;
+  Scan first_;
+  std::atomic<bool> first_taken_ = false;
   TableData form_;
 };
 
@@ -97,7 +94,7 @@ class Pass final : public ArraySource {
 /// Its own pass is for iterating. Streams have theirs, which outlast close().
 class OpenScan {
  public:
-  explicit OpenScan(std::shared_ptr<Request> request)
+  explicit OpenScan(const std::shared_ptr<Request>& request)
       : form_(request->form()), request_(request), pass_(std::make_shared<Pass>(request)) {}
 
   [[nodiscard]] std::string device() const { return form_.device.name(); }
