@@ -18,19 +18,22 @@ class _TorchMemory:
 
         self._torch: Any = torch
         self._device = torch.device("cuda", ordinal)
-
-    def _stream(self, handle: int) -> Any:
         # ExternalStream would take 0 for "any stream".
-        if handle == 0:
-            return self._torch.cuda.default_stream(self._device)
-        return self._torch.cuda.ExternalStream(handle, self._device)
+        self._streams = {0: torch.cuda.default_stream(self._device)}
 
     def allocate(self, size: int, stream: int) -> tuple[int, object]:
+        cuda = self._torch.cuda
+        if stream not in self._streams:
+            self._streams[stream] = cuda.ExternalStream(stream, self._device)
+        # By hand, as `with cuda.stream()` would take most of this call's time.
+        former = cuda.current_stream(self._device.index)
         try:
-            with self._torch.cuda.stream(self._stream(stream)):
-                storage = self._torch.UntypedStorage(size, device=self._device)
-        except self._torch.cuda.OutOfMemoryError:
+            cuda.set_stream(self._streams[stream])
+            storage = self._torch.UntypedStorage(size, device=self._device)
+        except cuda.OutOfMemoryError:
             raise MemoryError from None
+        finally:
+            cuda.set_stream(former)
         return storage.data_ptr(), storage
 
     def free_bytes(self) -> int:

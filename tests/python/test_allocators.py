@@ -181,6 +181,24 @@ def test_a_library_lends_the_results(user, device):
 
 
 @on_gpu
+def test_a_block_that_the_users_stream_still_writes_is_not_read_into_early(user, device):
+    streams = user.library.cuda
+    current = getattr(streams, "current_stream", None) or streams.get_current_stream
+    with user.own_stream():
+        stream, busy = current(), user.zeros(1 << 27)
+        for given in (stream, None):
+            dropped = user.zeros(1 << 23)
+            for _ in range(100):
+                busy += 1
+            dropped += 1
+            del dropped
+            table = parquetry.read(DATA, device=device, allocator=user.name, stream=given)
+            stream.synchronize()
+            assert table.to_arrow().equals(TABLE)
+            assert current() == stream
+
+
+@on_gpu
 def test_a_library_runs_out(user, device):
     data = encode(pa.table({"x": np.zeros(1 << 25, "int64")}))
     before = user.used()
