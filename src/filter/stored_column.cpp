@@ -42,6 +42,12 @@ bool has_order(const Annotation& annotation, const LeafType& leaf) {
          kind != Logical::kGeometry && kind != Logical::kGeography && kind != Logical::kUnknown;
 }
 
+/// Given a dictionary array in several pieces, old Arrow counted only some of them.
+bool may_miss_values(const Writer& writer, const LeafType& leaf) {
+  return leaf.physical == PhysicalType::kByteArray &&
+         (writer.is("parquet-cpp") || writer.before("parquet-cpp-arrow", 12));
+}
+
 bool orders_rightly(const Writer& writer, const LeafType& leaf, const KeyType& type) {
   // It orders a categorical column by its categories.
   if (writer.is("fastparquet-python")) return false;
@@ -50,11 +56,12 @@ bool orders_rightly(const Writer& writer, const LeafType& leaf, const KeyType& t
   if (writer.before("parquet-mr", 1, 10) || writer.before("parquet-cpp", 1, 5)) return false;
   // Most writers have at some time compared such decimals as bytes, or cut them short.
   if (leaf.conversion == Conversion::kBigEndian) {
+    if (leaf.stored_width == 0) return writer.is("parquet-mr");
     return writer.is("parquet-mr") || writer.is("parquet-cpp-arrow") || writer.is("DuckDB") ||
            writer.since("parquet-rs", 52);
   }
   return type.form != KeyForm::kUnsigned ||
-         !(writer.is("Polars") || writer.is("Arrow2") || writer.before("parquet-rs", 6));
+         !(writer.is("Polars") || writer.is("Arrow2") || writer.before("parquet-rs", 14));
 }
 
 template <class T>
@@ -90,6 +97,7 @@ StoredColumn::StoredColumn(const Footer& footer, const Field& leaf)
   const SchemaNode& node = footer.schema.nodes[footer.schema.columns[leaf.column]];
   const Writer writer(footer.created_by);
   nullable_ = node.definition_level != 0 || type_.form == KeyForm::kNone;
+  if (may_miss_values(writer, leaf_)) return;
   // Some writers leave out the nulls of a struct, and old Arrow those of a dictionary.
   counts_nulls_ = node.parent == 0 && type_.form != KeyForm::kNone && !writer.is("parquet-cpp") &&
                   !writer.before("parquet-cpp-arrow", 6);

@@ -43,6 +43,7 @@ REAL = {1: w.DOUBLE}, f64(7), 7
 ZERO = {1: w.DOUBLE}, f64(-0.0), 0
 TEXT = {1: w.BYTE_ARRAY, 6: 0}, i32(1) + b"z", "z"
 DECIMAL = {1: w.FIXED_LEN_BYTE_ARRAY, 2: 2, 6: 5, 7: 0, 8: 4}, b"\0\7", 7
+SHORT_DECIMAL = {1: w.BYTE_ARRAY, 6: 5, 7: 0, 8: 4}, i32(1) + b"\7", 7
 INTERVAL = {1: w.FIXED_LEN_BYTE_ARRAY, 2: 12, 6: 21}, b"z" * 12, b"z" * 12
 INT96 = {1: w.INT96}, bytes(8) + i32(2_440_588), np.datetime64(0, "s")
 
@@ -109,6 +110,10 @@ OLD_JAVA = {"writer": b"parquet-mr version 1.9.0 (build 38262e2)"}
         (TEXT, bounds(b"", b"y\xff"), {}, True),
         (TEXT, bounds(b"a", b"b"), OLD_JAVA, False),
         (TEXT, bounds(b"a", b"b"), {"writer": b"parquet-cpp version 1.2.0"}, False),
+        (TEXT, bounds(b"a", b"b"), {"writer": b"parquet-cpp-arrow version 11.0.0"}, False),
+        (SHORT_DECIMAL, bounds(b"\1", b"\2"), {"writer": JAVA}, True),
+        (SHORT_DECIMAL, bounds(b"\1", b"\2"), {"writer": b"parquet-rs version 57.0.0"}, False),
+        (UNSIGNED, ONE_TO_TWO, {"writer": b"parquet-rs version 12.0.0"}, False),
         (TEXT, {2: b"a", 1: b"b"}, {}, False),
         (DECIMAL, bounds(b"\xff\0", b"\0\2"), {}, True),
         (DECIMAL, bounds(b"\0", b"\1"), {}, False),
