@@ -38,6 +38,7 @@ Value value_of(const Partition& partition, size_t file) {
 
 std::vector<Key> keys_of(const Survey& found) {
   std::vector<Key> keys;
+  keys.reserve(found.listing.partitions.size());
   for (const Partition& partition : found.listing.partitions) {
     keys.emplace_back(partition.field.name, partition.field.layout == Layout::kFixed);
   }
@@ -49,6 +50,7 @@ nb::list files_of(const Survey& found) {
   nb::list files;
   for (size_t file = 0; file < listing.files.size(); ++file) {
     std::vector<Value> values;
+    values.reserve(listing.partitions.size());
     for (const Partition& key : listing.partitions) values.push_back(value_of(key, file));
     files.append(nb::make_tuple(std::holds_alternative<RangeSource>(listing.files[file]),
                                 to_bytes(listing.planned->names[file]),

@@ -8,22 +8,9 @@
 #include "wave/open_page.hpp"
 
 namespace parquetry {
-namespace {
 
-/// The windows of a group's chunks grow by the same share, so that they ask for more together.
-double window_share(const GroupWave& wave, const WaveGroup& group) {
-  constexpr double kGroupWindowBytes = 64 << 20;
-  double bytes = 0;
-  for (const uint32_t column : wave.columns) {
-    bytes +=
-        static_cast<double>(group.footer->row_groups[group.index].chunks[column].compressed_size);
-  }
-  return kGroupWindowBytes / std::max(bytes, kGroupWindowBytes);
-}
-
-}  // namespace
-
-PageDirectory::PageDirectory(const GroupWave& wave, size_t group, size_t leaf, bool use_index)
+PageDirectory::PageDirectory(const GroupWave& wave, size_t group, size_t leaf, bool use_index,
+                             double window_share)
     : input_(*wave.groups[group].input),
       name_(wave.chunk_name(group, leaf)),
       group_rows_(wave.groups[group].rows),
@@ -35,9 +22,7 @@ PageDirectory::PageDirectory(const GroupWave& wave, size_t group, size_t leaf, b
   offset_ = range_.offset;
   window_ = {input_, {offset_, offset_ + range_.size}};
   if (use_index) take_index(own, wave.columns[leaf]);
-  if (input_.is_remote()) {
-    stride_ = static_cast<int64_t>(window_share(wave, own) * static_cast<double>(range_.size));
-  }
+  stride_ = static_cast<int64_t>(window_share * static_cast<double>(range_.size));
 }
 
 void PageDirectory::take_index(const WaveGroup& group, uint32_t column) {

@@ -49,7 +49,9 @@ struct ListedPage {
 class PageDirectory {
  public:
   /// With `use_index`, it takes the chunk's offset index if there is one. Else it walks headers.
-  PageDirectory(const GroupWave& wave, size_t group, size_t leaf, bool use_index);
+  /// A remote chunk's window then grows by `window_share` of the chunk at once.
+  PageDirectory(const GroupWave& wave, size_t group, size_t leaf, bool use_index,
+                double window_share = 0);
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] Codec codec() const { return range_.codec; }

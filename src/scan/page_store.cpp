@@ -11,6 +11,23 @@
 namespace parquetry {
 namespace {
 
+/// The windows of a group's chunks grow by the same share, so that they ask for more together.
+std::vector<double> window_shares(const GroupWave& wave) {
+  constexpr double kGroupWindowBytes = 64 << 20;
+  std::vector<double> shares(wave.groups.size());
+  for (size_t i = 0; i < shares.size(); ++i) {
+    const WaveGroup& group = wave.groups[i];
+    if (!group.input->is_remote()) continue;
+    double bytes = 0;
+    for (const uint32_t column : wave.columns) {
+      bytes +=
+          static_cast<double>(group.footer->row_groups[group.index].chunks[column].compressed_size);
+    }
+    shares[i] = kGroupWindowBytes / std::max(bytes, kGroupWindowBytes);
+  }
+  return shares;
+}
+
 class PageDecoder {
  public:
   PageDecoder(Device& device, const GroupWave& wave, const Schema& schema,
@@ -78,12 +95,14 @@ HostVector<Array> PageStore::decode(Device& device, const GroupWave& wave, const
       places.push_back(&directories_[{group.turn, column}]);
   }
   const size_t groups = wave.groups.size();
+  const std::vector<double> shares = window_shares(wave);
   std::vector<PageDirectory*> directories(places.size());
   in_reads(use_indexes_ && wave.is_remote(), places.size(), 1, [&](size_t begin, size_t end) {
     for (size_t chunk = begin; chunk < end; ++chunk) {
       std::unique_ptr<PageDirectory>& place = *places[chunk];
       if (place == nullptr)
-        place = std::make_unique<PageDirectory>(wave, chunk % groups, chunk / groups, use_indexes_);
+        place = std::make_unique<PageDirectory>(wave, chunk % groups, chunk / groups, use_indexes_,
+                                                shares[chunk % groups]);
       directories[chunk] = place.get();
     }
   });
