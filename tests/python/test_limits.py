@@ -73,8 +73,13 @@ def list_of(field, count):
 
 
 def nested(kind, depth):
-    column = replace(pw.full_column(pw.INT32, np.zeros(1, "int32")), nodes=[("a", kind)] * depth)
+    one = np.zeros(1, "int32")
+    column = pw.Column([("a", kind)] * depth, pw.INT32, one, one + depth, one)
     return pw.write_pages(column, [column.page()])
+
+
+def test_255_optional_fields_inside_each_other(device):
+    assert parquetry.read(nested(pw.OPTIONAL, 255), device=device).num_rows == 1
 
 
 @pytest.mark.parametrize(
