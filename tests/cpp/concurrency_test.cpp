@@ -19,7 +19,7 @@ void on_many_threads(const std::function<void(int)>& work) {
 
 class ConcurrencyTest : public EachDevice {
  protected:
-  static constexpr int kWays = 7;
+  static constexpr int kWays = 8;
 
   ConcurrencyTest() {
     for (int i = 0; i < 12; ++i) folder.add("many/k=" + std::to_string(i) + "/a", 1, 2);
@@ -30,6 +30,7 @@ class ConcurrencyTest : public EachDevice {
     if (way == 0) return hand_over(read(file, given));
     if (way == 1) return hand_over(read(folder.root / "many", given));
     if (way == 2) return metadata(file).num_rows;
+    if (way == 7) return hand_over(read(by_ranges(), given));
     if (way == 3) {
       given.filters = {{{"id", Comparison::kGreater, {int64_t{30'000}}}}};
       given.read_dictionary = {"word"};
@@ -45,6 +46,17 @@ class ConcurrencyTest : public EachDevice {
     return sum;
   }
 
+  [[nodiscard]] RangeSource by_ranges() const {
+    return {.name = "ranges",
+            .size = [this] { return std::ssize(bytes); },
+            .read =
+                [this](int64_t offset, std::span<uint8_t> target) {
+                  return bytes.copy(reinterpret_cast<char*>(target.data()), target.size(), offset);
+                },
+            .concurrency = 4,
+            .request_bytes = 100'000};
+  }
+
   size_t hand_over(const Table& table) {
     ArrowHandle<ArrowSchema> type;
     ArrowHandle<ArrowDeviceArray> column;
@@ -58,6 +70,7 @@ class ConcurrencyTest : public EachDevice {
 
   SampleFolder folder;
   std::filesystem::path file = folder.add("file", 6, 40);
+  std::string bytes = SampleWriter().write(6, 40);
   std::mutex mutex;
   ArrowHandle<ArrowDeviceArray> left_over;
 };
@@ -77,7 +90,7 @@ TEST_P(ConcurrencyTest, ThreadsReadScanExportAndRelease) {
 }
 
 TEST_P(ConcurrencyTest, FailingReadsDisturbNoOther) {
-  std::string bad = SampleWriter().write(6, 40);
+  std::string bad = bytes;
   std::fill_n(bad.begin() + std::ssize(bad) / 2, 3000, '\xFF');
   const size_t want = read_in(0, options);
   on_many_threads([&](int thread) {

@@ -133,6 +133,8 @@ class FaultTest : public EachDevice {
         } else {
           EXPECT_EQ(results.digest(), want) << "fault " << turn;
         }
+        // Each small block in a GPU's quarantine has a record.
+        if (tries > 3) release_unused_memory();
       }
     }
     EXPECT_EQ(digest_of(call), want);
