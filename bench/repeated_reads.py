@@ -24,8 +24,8 @@ import pyarrow.parquet as pq
 import parquetry
 
 ROWS = 4000
-# The heap's arenas and the stacks of threads come and go.
-SLACK = {"resident KiB": 1024, "heap KiB": 64, "GPU KiB": 0, "descriptors": 0, "threads": 2}
+# The heap's free parts become resident bit by bit. A leak of 8 bytes a read shows in its used part.
+SLACK = {"resident KiB": 4096, "heap KiB": 64, "GPU KiB": 0, "descriptors": 0, "threads": 2}
 
 
 class HeapUse(ctypes.Structure):
@@ -34,11 +34,13 @@ class HeapUse(ctypes.Structure):
     _fields_ = (("counts", ctypes.c_size_t * 10),)
 
 
+describe_heap = ctypes.CDLL(None).mallinfo2
+describe_heap.restype = HeapUse
+
+
 def heap_bytes() -> int:
     mapped, in_arenas = 4, 7
-    describe = ctypes.CDLL(None).mallinfo2
-    describe.restype = HeapUse
-    counts = describe().counts
+    counts = describe_heap().counts
     return int(counts[mapped] + counts[in_arenas])
 
 

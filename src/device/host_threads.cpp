@@ -2,8 +2,14 @@
 
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/parallel_for.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 
 #include <algorithm>
+#include <array>
+#include <condition_variable>
+#include <memory>
+#include <mutex>
 #include <system_error>
 #include <thread>
 #include <vector>
@@ -20,21 +26,57 @@ FirstProcess user_of_threads;
 
 /// A thread that has ended counts against the system's limits until it is joined.
 size_t startable_threads(size_t wanted) {
+  // malloc reserves 64 MiB of address space for each thread, and the read needs the rest.
+  constexpr size_t kRoom = size_t{256} << 20;
+  const auto unmap = [](void* room) { munmap(room, kRoom); };
+  std::vector<std::unique_ptr<void, decltype(unmap)>> rooms;
+  rooms.reserve(wanted);
   std::vector<std::jthread> threads;
   try {
-    while (threads.size() < wanted) threads.emplace_back([] {});
+    while (threads.size() < wanted) {
+      void* room = mmap(nullptr, kRoom, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+      if (room == MAP_FAILED) break;
+      rooms.emplace_back(room);
+      threads.emplace_back([] {});
+    }
   } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the count tells
   }
   return threads.size();
 }
 
-/// oneTBB's threads start each other, and end the process if they can't. So it gets only half of
-/// what a tight limit on threads or on address space leaves.
+bool memory_is_capped() {
+  return std::ranges::any_of(std::array{RLIMIT_AS, RLIMIT_DATA}, [](auto resource) {
+    rlimit limit{};
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+  });
+}
+
+/// Tasks that wait for each other make oneTBB start its threads, while there is room for them.
+void start_threads(size_t count) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(200);
+  std::mutex mutex;
+  std::condition_variable all_here;
+  size_t here = 0;
+  const auto meet = [&](size_t /*task*/) {
+    std::unique_lock lock(mutex);
+    if (++here == count) all_here.notify_all();
+    all_here.wait_until(lock, deadline, [&] { return here == count; });
+  };
+  tbb::parallel_for(size_t{0}, count, meet, tbb::simple_partitioner());
+}
+
+/// oneTBB's threads start each other when work comes, and end the process if they can't. So it gets
+/// only half of what a tight limit leaves.
 const tbb::global_control* limit_threads() {
   constexpr auto kThreads = tbb::global_control::max_allowed_parallelism;
   const size_t wanted = tbb::global_control::active_value(kThreads) - 1;
-  const size_t started = startable_threads(wanted);
-  return started == wanted ? nullptr : new tbb::global_control(kThreads, 1 + started / 2);
+  const size_t startable = startable_threads(wanted);
+  std::unique_ptr<tbb::global_control> limit;
+  if (startable < wanted)
+    limit = std::make_unique<tbb::global_control>(kThreads, 1 + startable / 2);
+  if (limit != nullptr || memory_is_capped())
+    start_threads(tbb::global_control::active_value(kThreads));
+  return limit.release();
 }
 
 template <class Partitioner>

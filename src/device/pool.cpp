@@ -102,8 +102,7 @@ Block* Pool::take_new_slab(size_t bytes, size_t slab_size) {
   record.front() = {{block->start, block->size}, block.get()};
   slabs_.splice(slabs_.end(), record);
   add(reserved_bytes_, block->size);
-  rest->after = spares_;
-  spares_ = rest.release();
+  if (spares_ == nullptr) spares_ = rest.release();
   split(block.get(), bytes, free_);
   return block.release();
 }

@@ -271,6 +271,16 @@ TEST_P(FaultTest, AScansThreadCantStart) {
   EXPECT_GT(fail_each<LimitError>(thread_fails, true, call, "no thread can be started"), 0);
 }
 
+TEST_P(FaultTest, SlabsThatComeAndGoLeaveNoRecords) {
+  const auto cycle = [&] {
+    open_device(options)->allocate(1000);
+    release_unused_memory();
+    return heap_blocks.load();
+  };
+  const int64_t first = cycle();
+  EXPECT_EQ(cycle(), first);
+}
+
 TEST(FaultDeathTest, AReadNeedsNoThread) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");  // A new process has started none.
   const auto read_alone = [] {

@@ -244,7 +244,7 @@ def test_any_cap_on_address_space_gives_a_table_or_a_limit_error(tmp_path):
     script = """
         import os, resource, sys, parquetry
         held = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-        for room in range(0, 240 << 20, 12 << 20):
+        for room in range(0, 400 << 20, 26 << 20):
             if os.fork() == 0:
                 resource.setrlimit(resource.RLIMIT_AS, (held + room, held + room))
                 try:
