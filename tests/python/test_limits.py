@@ -179,7 +179,7 @@ def claims(scale):
         "rows": chunk_of([nulls(1)], scale << 40, entries=scale << 40),
         "list_entries": chunk_of([nulls(1)], 1, nesting="list", entries=2**62),
         "page_entries": chunk_of(
-            [replace(small, entries=MOST)] * scale, MOST * scale, nesting="required"
+            [replace(small, entries=1 << 28)] * 8 * scale, scale << 31, nesting="required"
         ),
         "dictionary_entries": chunk_of(
             [many_entries, pw.Page(1, b"\0\2", pw.DICTIONARY)], 1, nesting="required"
