@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <random>
 #include <string>
 #include <vector>
 
@@ -50,13 +51,39 @@ Target find_target(const char* name) {
   std::_Exit(2);
 }
 
+const char* const kTargetName = std::getenv("PARQUETRY_FUZZ_TARGET");
+
+/// A few bytes of one part. Each part is as likely as any other, however short it is.
+std::string_view pick_bytes(Parts input, std::minstd_rand& random) {
+  std::string_view chosen;
+  for (int seen = 1; !input.empty(); ++seen) {
+    const std::string_view part = input.next();
+    if (random() % seen == 0) chosen = part;
+  }
+  return chosen.empty() ? chosen : chosen.substr(random() % chosen.size(), 1 << random() % 3);
+}
+
 }  // namespace
 }  // namespace parquetry::fuzz
+
+extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t most);
+
+/// A whole file is full of offsets, so most of its changes leave its other bytes in their places.
+extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t most, unsigned seed) {
+  using namespace parquetry::fuzz;
+  std::minstd_rand random(seed);
+  const auto* input = reinterpret_cast<const char*>(data);
+  const bool in_place = kTargetName == std::string_view("read") && random() % 8 != 0;
+  const std::string_view bytes = in_place ? pick_bytes(Parts({input, size}), random) : "";
+  if (bytes.empty()) return LLVMFuzzerMutate(data, size, most);
+  LLVMFuzzerMutate(data + (bytes.data() - input), bytes.size(), bytes.size());
+  return size;
+}
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace parquetry::fuzz;
   static const tbb::global_control one_thread(tbb::global_control::max_allowed_parallelism, 1);
-  static const Target target = find_target(std::getenv("PARQUETRY_FUZZ_TARGET"));
+  static const Target target = find_target(kTargetName);
   target(Parts({reinterpret_cast<const char*>(data), size}));
   return 0;
 }
