@@ -121,6 +121,8 @@ def small_file(rng, rows=None, store_schema=None):
         tables.random_field(rng, f"c{i}", depth, tables.LEAVES, fixed_lists=True)
         for i, depth in enumerate(depths)
     ]
+    if rng.random() < 0.5:
+        fields = [each.with_metadata({"PARQUET:field_id": str(i)}) for i, each in enumerate(fields)]
     table = tables.random_table(rng, fields, rows)
     options = tables.encoding_options(
         table,
