@@ -93,6 +93,7 @@ struct Driver {
     return reinterpret_cast<Function*>(function);
   }
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member
 #define PQ_DRIVER_CALL(member, name) decltype(name)* member = find<decltype(name)>(#name)
   PQ_DRIVER_CALL(current_device, cuCtxGetDevice);
   PQ_DRIVER_CALL(retain_context, cuDevicePrimaryCtxRetain);
@@ -116,7 +117,7 @@ struct Gpus {
     int count = 0;
     const cudaError_t status = cudaGetDeviceCount(&count);
     if (status == cudaSuccess) {
-      driver.emplace();
+      driver = std::make_unique<Driver>();
       states.resize(count);
       contexts = std::vector<std::atomic<CUcontext>>(count);
       // It runs before CUDA's own handlers, after which a pool's thread must not call it.
@@ -149,7 +150,7 @@ struct Gpus {
   }
 
   std::string failure;
-  std::optional<Driver> driver;
+  std::unique_ptr<Driver> driver;
   std::vector<std::atomic<CUcontext>> contexts;
   std::mutex mutex;
   std::vector<std::unique_ptr<GpuState>> states;

@@ -139,7 +139,8 @@ void expect_heap_growth(size_t bytes) {
   uncounted += std::min<size_t>(bytes, size_t{1} << 56);
   if (uncounted < kBatch) return;
   const size_t wanted = std::exchange(uncounted, 0);
-  if ((heap_allowance -= static_cast<int64_t>(wanted)) < 0) renew_heap_allowance(wanted);
+  heap_allowance -= static_cast<int64_t>(wanted);
+  if (heap_allowance < 0) renew_heap_allowance(wanted);
 }
 
 void* take_host_bytes(size_t bytes) {

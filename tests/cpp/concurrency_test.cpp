@@ -107,7 +107,7 @@ TEST_P(ConcurrencyTest, FailingReadsDisturbNoOther) {
 }
 
 TEST_P(ConcurrencyTest, ThreadsShareOneTable) {
-  std::vector<std::optional<Table>> copies(kThreads, read(file, options));
+  std::vector copies(kThreads, std::make_shared<const Table>(read(file, options)));
   const size_t want = Consumed(copies[0]->column(2)).digest();
   on_many_threads([&](int thread) {
     const Consumed column(copies[thread]->column(2));

@@ -139,7 +139,7 @@ TEST_F(PoolTest, ReleasedResultsCountAsIdle) {
 class SharedPoolTest : public testing::Test {
  protected:
   void start(std::chrono::milliseconds period) {
-    pool.emplace(
+    pool = std::make_unique<Pool>(
         std::unique_ptr<SlabSource>(source),
         Pool::Limits{4 * kMiB, 16 * kMiB, 64 * kMiB, Pool::Sharing{16 * kMiB, 4 * kMiB, period}});
   }
@@ -152,7 +152,7 @@ class SharedPoolTest : public testing::Test {
   }
 
   CountedSlabs* source = new CountedSlabs;
-  std::optional<Pool> pool;
+  std::unique_ptr<Pool> pool;
 };
 
 TEST_F(SharedPoolTest, ALargeResultGoesBackAtOnceUntilReadsRepeat) {

@@ -19,6 +19,7 @@ class SampleWriter {
 
   std::string write(int32_t groups, int32_t pages) && {
     std::vector<Struct> described;
+    described.reserve(groups);
     const int32_t rows = pages * kPageRows;
     for (int32_t group = 0; group < groups; ++group) {
       described.push_back(row_group(rows, {ids(group * rows, pages), words(pages), pairs(pages)}));

@@ -19,7 +19,7 @@ from reading import write_with_pyarrow
 
 MOST = 2**31 - 1
 large = pytest.mark.skipif(
-    not os.environ.get("PARQUETRY_LARGE"), reason="needs 8 GB; set PARQUETRY_LARGE=1"
+    not os.environ.get("PARQUETRY_LARGE"), reason="slow; set PARQUETRY_LARGE=1"
 )
 
 
