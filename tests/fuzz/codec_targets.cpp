@@ -90,7 +90,7 @@ CompressedPage place(Device& device, Codec codec, const Page& page, uint32_t ind
   const std::string padded =
       std::string(before, '\xff') + page.stream + std::string(kSlackAfter, '\xff');
   uint8_t* stored = buffers.emplace_back(device.allocate(padded.size())).get();
-  std::memcpy(stored, padded.data(), padded.size());
+  std::ranges::copy(padded, stored);
   uint8_t* target = buffers.emplace_back(device.allocate(page.size + kSlackAfter)).get();
   std::memset(target, kGarbage, page.size + kSlackAfter);
   return {{stored + before, 0, static_cast<uint32_t>(page.stream.size()), index},
@@ -134,7 +134,7 @@ void fuzz_codec(Parts input, Codec codec) {
     if (std::ranges::count(left, page.target, &CompressedPage::target) != 0) continue;
     const std::optional<std::string> plain = by_library(codec, pages[page.stored.page]);
     require(plain.has_value(), "a stream that the library refuses is refused");
-    require(output_of(page).starts_with(*plain), "the bytes are the library's");
+    require(output_of(page).substr(0, page.target_size) == plain, "the bytes are the library's");
   }
 }
 

@@ -26,6 +26,11 @@ bool is_utf8(std::string_view text) {
   return true;
 }
 
+/// Often enough to hit any gap that the sanitizer keeps between allocations.
+void touch(const volatile char* bytes, int64_t size) {
+  for (int64_t at = size - 1; at >= 0; at -= 16) static_cast<void>(bytes[at]);
+}
+
 enum class Shape : uint8_t { kNull, kBits, kFixed, kString, kList, kFixedList, kStruct };
 
 struct Type {
@@ -168,7 +173,7 @@ class Node {
 
   void check_values(const std::vector<bool>& hidden) const {
     const bool bits = type_.shape == Shape::kBits;
-    const std::string all(buffer(1), bits ? (array_.length + 7) / 8 : array_.length * type_.width);
+    touch(buffer(1), bits ? (array_.length + 7) / 8 : array_.length * type_.width);
     for (int64_t slot = 0; slot < std::ssize(hidden); ++slot) {
       if (!hidden[slot]) continue;
       require(bits ? !bit(1, slot) : value(slot).find_first_not_of('\0') == std::string::npos,
@@ -193,7 +198,7 @@ class Node {
 
   void check_strings(const std::vector<bool>& hidden) const {
     check_offsets(hidden);
-    const std::string all(buffer(2), offset(array_.length));
+    touch(buffer(2), offset(array_.length));
     if (std::tolower(schema_.format[0]) != 'u') return;
     for (int64_t slot = 0; slot < array_.length; ++slot) {
       require(is_utf8(value(slot)), "a string is UTF-8");

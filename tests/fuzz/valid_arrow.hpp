@@ -8,7 +8,7 @@
 namespace parquetry::fuzz {
 
 void require_valid(const ArrowSchema& schema);
-/// Valid Arrow, with zeros in null slots. It reads every buffer in full, for the sanitizer.
+/// Valid Arrow, with zeros in null slots. It touches every buffer to its end, for the sanitizer.
 void require_valid(const Table& table);
 
 /// Adds a hash of each row's values, whatever their layout.
