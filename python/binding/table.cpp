@@ -5,6 +5,7 @@
 
 #include "capsules.hpp"
 #include "table/column_parts.hpp"
+#include "table/deep_columns.hpp"
 #include "table/export.hpp"
 
 namespace parquetry::python {
@@ -101,7 +102,12 @@ void bind_table(nb::module_& module) {
       .def("schema_capsule", export_type)
       .def("array_capsules", array_capsules)
       .def("stream_capsule", table_stream)
+      .def_prop_ro("depth",
+                   [](const Table& table) { return nesting_depth(table.data().schema->fields); })
+      .def("without_children",
+           [](const Table& table) { return as_table(without_children(table.data())); })
       // The rest are of the first column.
+      .def("children", [](const Table& table) { return as_table(children_of(table.data())); })
       .def_prop_ro("format", column_format)
       .def_prop_ro("null_count",
                    [](const Table& table) { return table.data().columns.at(0).null_count; })

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from parquetry import _core
 from parquetry._arrow import ArrowData
+from parquetry._deep import MOST_IMPORTED_DEPTH, import_columns
 from parquetry._tensor import as_tensor, dlpack_capsule, dlpack_device, with_numpy_time_type
 
 if TYPE_CHECKING:
@@ -81,9 +82,8 @@ class Column(ArrowData):
 
     def to_arrow(self) -> pa.Array:
         """A pyarrow array in host memory: a copy, unless the column is there already."""
-        import pyarrow as pa
-
-        return pa.array(self.to("cpu"))
+        _, (array,) = import_columns(self.to("cpu")._native)
+        return array
 
     def __dlpack_device__(self) -> tuple[int, int]:
         """DLPack's type and number of `device`."""
@@ -163,8 +163,12 @@ class Table(ArrowData):
         import pyarrow as pa
 
         host = self.to("cpu")
+        if host._native.depth > MOST_IMPORTED_DEPTH:
+            fields, arrays = import_columns(host._native)
+            metadata = Table(host._native.without_children()).schema.metadata
+            return pa.Table.from_arrays(arrays, schema=pa.schema(fields, metadata))
         # One by one: what pyarrow imports together, it also releases together.
-        columns = [host[i].to_arrow() for i in range(host._native.num_columns)]
+        columns = [pa.array(host[i]) for i in range(host._native.num_columns)]
         if not columns:
             return pa.Table.from_batches([pa.record_batch(host)])
         return pa.Table.from_arrays(columns, schema=host.schema)

@@ -1,7 +1,6 @@
 """What the stated limits let through, and files that claim more memory than there is."""
 
 import base64
-import ctypes
 import json
 import os
 from dataclasses import replace
@@ -35,33 +34,36 @@ def test_100_000_columns(device):
     assert batch.to_arrow().equals(table.slice(1))
 
 
-class ArrowArray(ctypes.Structure):
-    pass
-
-
-ArrowArray._fields_ = [
-    *[(name, ctypes.c_int64) for name in ["length", "nulls", "offset", "n_buffers", "n_children"]],
-    ("buffers", ctypes.POINTER(ctypes.POINTER(ctypes.c_int32))),
-    ("children", ctypes.POINTER(ctypes.POINTER(ArrowArray))),
-]
-
-
-@pytest.mark.parametrize("depth", [64, 127])
+@pytest.mark.parametrize("depth", [61, 62, 64, 127])
 def test_lists_inside_lists(depth, device):
-    """pyarrow imports no more than 63 levels, so the exported arrays are walked here."""
-    levels = [pa.array(range(2 * depth + 3), pa.int32())]
+    column = pa.array(range(2 * depth + 3), pa.int32())
     for _ in range(depth):
-        size = len(levels[0])
-        offsets = pa.array([0, 0, *range(4, size + 1)], pa.int32())
-        levels.insert(0, pa.ListArray.from_arrays(offsets, levels[0]))
-    data = write_with_pyarrow(pa.table({"a": levels[0]}), store_schema=False)
-    _, capsule = parquetry.read(data, device=device).to("cpu")["a"].__arrow_c_array__()
-    pointer_in = ctypes.PYFUNCTYPE(ctypes.POINTER(ArrowArray), ctypes.py_object, ctypes.c_char_p)
-    array = pointer_in(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"arrow_array")[0]
-    for want in levels[:-1]:
-        assert array.buffers[1][: array.length + 1] == want.offsets.to_pylist()
-        array = array.children[0][0]
-    assert array.buffers[1][: array.length] == levels[-1].to_pylist()
+        offsets = pa.array([0, 0, *range(4, len(column) + 1)], pa.int32())
+        column = pa.ListArray.from_arrays(offsets, column)
+    data = write_with_pyarrow(pa.table({"a": column}), store_schema=False)
+    table = parquetry.read(data, device=device)
+    assert table.to_arrow().equals(pa.table({"a": column}))
+    assert table["a"].to_arrow().equals(column)
+
+
+def test_64_levels_of_every_kind(device):
+    column = pa.array(["a", None, "b", "a"]).dictionary_encode()
+    offsets, nulls = [0, 1, 2, 3, 4], pa.array([False, False, False, False])
+    kinds = [
+        lambda inner: pa.StructArray.from_arrays([inner, nulls], ["a", "b"]),
+        lambda inner: pa.LargeListArray.from_arrays(offsets, inner),
+        lambda inner: pa.FixedSizeListArray.from_arrays(inner, 1),
+        lambda inner: pa.MapArray.from_arrays(offsets, [1, 2, 3, 4], inner),
+    ]
+    for depth in range(63):
+        column = kinds[depth % 4](column)
+    column = pa.StructArray.from_arrays([column], ["top"], mask=pa.array([False, True] * 2))
+    want = pa.table({"flat": [1, 2, 3, 4], "a": column}, metadata={"key": "value"})
+    got = parquetry.read(write_with_pyarrow(want), device=device).to_arrow()
+    got.validate(full=True)
+    assert got.schema == want.schema
+    assert got.schema.metadata == want.schema.metadata
+    assert got.to_pylist() == want.to_pylist()
 
 
 def file_of(footer):
