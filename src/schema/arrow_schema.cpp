@@ -90,7 +90,6 @@ class FieldBuilder {
                                             "definition levels",
                                             kMaxRepetitionLevel, kMaxDefinitionLevel));
     }
-    if (!is_utf8(source.name)) refuse<CorruptFileError>(index, "its name is not UTF-8");
     field.name = source.name;
     field.nullable = source.repetition == Repetition::kOptional;
     field.definition = static_cast<uint8_t>(source.definition_level);

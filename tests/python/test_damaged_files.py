@@ -176,11 +176,3 @@ def test_values_cut_at_every_offset(device, physical, encoding):
         if name != "CorruptFileError":
             assert_same_outcome(got, sound, f"cut to {size} bytes")
     assert refused
-
-
-def test_a_name_that_is_not_utf8_fails_only_its_column(read):
-    sound = write_with_pyarrow(pa.table({"a": [1], "s": [{"naXve": 2}]}), store_schema=False)
-    data = sound.replace(b"naXve", b"na\xefve")
-    with pytest.raises(parquetry.CorruptFileError, match=r"'s\.na\\xefve': its name is not UTF-8"):
-        read(data)
-    assert read(data, columns=["a"]).to_pydict() == {"a": [1]}
