@@ -189,6 +189,20 @@ def test_a_row_mask_and_threads_that_share_a_request(api):
             assert table.to_pydict() == ROWS[1::8].to_pydict()
 
 
+def test_a_cuda_buffer_that_its_stream_is_still_filling(api):
+    cupy = pytest.importorskip("cupy")
+    data = written()
+    stream, whole = cupy.cuda.Stream(non_blocking=True), cupy.frombuffer(data, "uint8")
+    buffer = cupy.zeros_like(whole)
+    cupy.cuda.runtime.deviceSynchronize()
+    with stream, api.request() as request:
+        cupy.ones(1 << 28).cumsum()  # so that the copy comes late
+        buffer[:] = whole
+        api.call("add_gpu_buffer", request, c_void_p(buffer.data.ptr), c_size_t(len(data)))
+        api.call("set_stream", request, c_void_p(stream.ptr))
+        assert api.carry_out(request).to_pydict() == ROWS.to_pydict()
+
+
 def damaged_last_group():
     data = bytearray(written(write_page_checksum=True))
     chunk = pq.read_metadata(io.BytesIO(data)).row_group(2).column(0)
