@@ -107,11 +107,13 @@ TEST(Export, SharesTheBuffersAndCountsNulls) {
   EXPECT_EQ(array.buffers[1], column.array.values.memory.get());
 }
 
-TEST(Export, NamesTheGpuAndHasNoEvent) {
-  const Exported out(table_of({numbers("a")}, DeviceId{3}));
+TEST(Export, NamesTheGpuAndGivesAnEvent) {
+  const DeviceId gpu = open_device({})->id();
+  if (!gpu.is_gpu()) GTEST_SKIP() << "no GPU";
+  const Exported out(table_of({numbers("a")}, gpu));
   EXPECT_EQ(out.data->device_type, ARROW_DEVICE_CUDA);
-  EXPECT_EQ(out.data->device_id, 3);
-  EXPECT_EQ(out.data->sync_event != nullptr, out.data->device_type == ARROW_DEVICE_CUDA);
+  EXPECT_EQ(out.data->device_id, gpu.ordinal);
+  EXPECT_NE(out.data->sync_event, nullptr);
 }
 
 TEST(Export, DropsTheValidityOfAColumnWithoutNulls) {
