@@ -26,13 +26,6 @@ bool keep_dictionary(Field& leaf) {
   return true;
 }
 
-bool make_binary(Field& leaf) {
-  if (!is_text(leaf)) return false;
-  leaf.format = leaf.large ? 'Z' : 'z';
-  std::erase_if(leaf.metadata, is_extension);
-  return true;
-}
-
 }  // namespace
 
 Members::Key Members::key_of(const SchemaTree& tree, uint32_t index, uint32_t parent) const {

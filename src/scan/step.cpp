@@ -4,6 +4,7 @@
 
 #include "filter/evaluate.hpp"
 #include "scan/read_ahead.hpp"
+#include "schema/leaf_type.hpp"
 #include "table/concatenate.hpp"
 
 namespace parquetry {
@@ -40,6 +41,12 @@ bool same_types(const HostVector<Field>& a, const HostVector<Field>& b) {
 void for_each_leaf(HostVector<Field>& fields, const std::function<void(Field&)>& work) {
   for (Field& field : fields)
     field.children.empty() ? work(field) : for_each_leaf(field.children, work);
+}
+
+/// Strings that are only compared needn't be UTF-8, nor must a dictionary's unused entries.
+Schema unchecked(Schema stored) {
+  for_each_leaf(stored.fields, [](Field& field) { make_binary(field); });
+  return stored;
 }
 
 }  // namespace
@@ -117,7 +124,7 @@ RowChoice Step::match(const StepContext& context) const {
   const bool as_stored = same_types(tested.stored(form_).fields, tested.schema()->fields);
   const Schema stored =
       as_stored ? keeping_dictionaries(tested.stored(form_)) : tested.stored(form_);
-  HostVector<Array> columns = decode_stored(context, stored, candidates);
+  HostVector<Array> columns = decode_stored(context, unchecked(stored), candidates);
   if (!as_stored) {
     const SelectedRows origins(device, spans_, candidates.selection());
     columns = tested.adapt(device, form_, std::move(columns), origins);

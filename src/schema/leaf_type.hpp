@@ -41,4 +41,12 @@ inline bool is_extension(const KeyValues::value_type& pair) {
   return pair.first == kExtensionName || pair.first == kExtensionMetadata;
 }
 
+/// Tells whether the leaf was of strings.
+inline bool make_binary(Field& leaf) {
+  if (!is_text(leaf)) return false;
+  leaf.format = leaf.large ? 'Z' : 'z';
+  std::erase_if(leaf.metadata, is_extension);
+  return true;
+}
+
 }  // namespace parquetry

@@ -162,6 +162,14 @@ def test_scans_and_filters(device):
     ]
 
 
+@pytest.mark.parametrize("encoding", ["PLAIN", "dictionary"])
+def test_a_filter_checks_only_the_rows_that_it_gives(read, encoding):
+    data = write(unchecked([b"a", b"\xff"] * 500), encoding)
+    assert read(data, filters=[("s", "==", "a")])["s"].to_pylist() == ["a"] * 500
+    with pytest.raises(CorruptFileError, match=NOT_UTF8):
+        read(data, filters=[("s", "!=", "a")])
+
+
 def test_a_name_is_escaped(device):
     data = write_with_pyarrow(pa.table({"cafe": [1]}), store_schema=False)
     table = parquetry.read(data.replace(b"cafe", b"caf\xe9"), device=device)
