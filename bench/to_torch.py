@@ -3,7 +3,8 @@
 
     to_torch.py DIR_OR_FILE... [--only REGEX] [--device cuda]
 
-Each column becomes one tensor, or if its lists differ in length, values and offsets.
+Each column becomes one tensor, or if its lists differ in length, values and offsets. It must hold
+numbers or lists of them, with no nulls. By default, --only takes the embeddings and the tokens.
 
 C++       the `file` time of `parquetry bench`, which stops at the table
 ours      parquetry.read and torch.from_dlpack
@@ -85,6 +86,7 @@ def main() -> None:
     )
     add_file_arguments(parser)
     parser.add_argument("--device", default="cuda")
+    parser.set_defaults(only="embeddings|tokens")
     args = parser.parse_args()
     warnings.filterwarnings("ignore", "The given NumPy array is not writable")
     ours = partial(by_parquetry, device=args.device)

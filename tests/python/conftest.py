@@ -1,6 +1,7 @@
 import collections
 import functools
 import io
+import signal
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -8,6 +9,8 @@ import pytest
 
 import parquetry
 
+# A shell's background job ignores Ctrl-C, and so would the children that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 pytest.register_assert_rewrite("commands", "comparison", "reading")
 
 
