@@ -96,7 +96,9 @@ void read_both_ways(const Column& column, const Chunk& chunk, Choices selection)
   if (whole != Outcome::kWhole) return;
 
   require(std::ssize(all) == rows, "all rows are given");
-  require(part != Outcome::kBadFile, "a part of a good file is good");
+  // A dictionary that is kept shows its unused entries too, which may be bad.
+  require(part != Outcome::kBadFile || !request.options.read_dictionary.empty(),
+          "a part of a good file is good");
   std::vector<uint64_t> wanted;
   for (int64_t row = 0; row < rows; ++row) {
     if (request.selects(row)) wanted.push_back(all[row]);
