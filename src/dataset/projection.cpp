@@ -19,6 +19,7 @@ namespace {
 
 Partition file_names(const Listing& listing, const std::string& column) {
   std::vector<std::optional<std::string>> names;
+  names.reserve(listing.files.size());
   for (size_t file = 0; file < listing.files.size(); ++file) {
     names.emplace_back(as_utf8(file_name(listing, file)));
   }

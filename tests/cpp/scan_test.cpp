@@ -153,7 +153,8 @@ TEST_P(ScanTest, GivesAllBackWhenDropped) {
 TEST_P(ScanTest, GivesTheRestToADeviceStream) {
   Scan batches = start(kRows / 8, 1'000'000);
   EXPECT_EQ(batches.device(), device->id().name());
-  int64_t rows = batches.next()->num_rows();
+  const std::optional<Table> first = batches.next();
+  int64_t rows = first ? first->num_rows() : 0;
   ArrowHandle<ArrowDeviceArrayStream> stream;
   std::move(batches).export_stream(stream.get());
   for (;;) {
