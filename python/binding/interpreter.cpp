@@ -5,6 +5,8 @@
 #include <atomic>
 #include <utility>
 
+#include "device/long_wait.hpp"
+
 namespace parquetry::python {
 namespace {
 
@@ -91,6 +93,10 @@ void release_dropped() noexcept {
 }
 
 void watch_interpreter() {
+  long_wait_runner = [](void (*wait)(const void*), const void* context) {
+    const OutOfPython waiting;
+    wait(context);
+  };
   nb::module_::import_("atexit").attr("register")(nb::cpp_function(begin_exit));
   pthread_atfork(nullptr, nullptr, [] { visitors = 0; });
 }

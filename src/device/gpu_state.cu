@@ -6,6 +6,7 @@
 #include "device/fork.hpp"
 #include "device/gpu.hpp"
 #include "device/gpu_state.cuh"
+#include "device/long_wait.hpp"
 
 namespace parquetry {
 namespace {
@@ -39,7 +40,8 @@ class DriverMemory final : public SlabSource, public Allocator {
       // Else it would spoil a graph that any thread is capturing.
       cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
       check_cuda(cudaThreadExchangeStreamCaptureMode(&mode));
-      const cudaError_t status = cudaFree(slab.data());
+      cudaError_t status = cudaSuccess;
+      long_wait([&] { status = cudaFree(slab.data()); });
       cudaThreadExchangeStreamCaptureMode(&mode);
       check_cuda(status);
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)

@@ -1,5 +1,6 @@
 #include <array>
 
+#include "device/long_wait.hpp"
 #include "parquetry/error.hpp"
 #include "table/consumer_gpu.hpp"
 #include "table/export.hpp"
@@ -78,12 +79,13 @@ class Exporter {
   const Memory& memory_of(const Buffer& buffer, bool may_be_absent) {
     if (buffer.memory) return buffer.memory;
     if (!may_be_absent) throw InternalError("a decoded array lacks one of its buffers");
-    if (!zeros_) {
+    if (zeros_) return zeros_;
+    long_wait([&] {
       const auto device = open_device({.device = device_.name()});
       zeros_ = device->allocate(sizeof(int64_t));
       device->fill(zeros_.get(), 0, sizeof(int64_t));
       device->wait();
-    }
+    });
     return zeros_;
   }
 

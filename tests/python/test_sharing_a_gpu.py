@@ -150,3 +150,20 @@ def test_workers_of_a_data_loader_read_on_the_cpu(torch, tmp_path):
     """
     (tmp_path / "file").write_bytes(constant(1, 8 * MIB))
     assert run_script(script, tmp_path / "file").count(f"('cpu', {MIB})") == 4
+
+
+def test_a_release_lets_a_streams_python_callback_run(device):
+    """Freeing waits for the callback, which needs the GIL."""
+    pytest.importorskip("cupy")
+    script = """
+        import io, os, time
+        os.environ["PARQUETRY_POOL"] = "0"
+        import cupy, parquetry, pyarrow, pyarrow.parquet
+        pyarrow.parquet.write_table(pyarrow.table({"a": [1]}), file := io.BytesIO())
+        table = parquetry.read(file.getvalue(), device="cuda")
+        stream, ran = cupy.cuda.Stream(non_blocking=True), []
+        stream.launch_host_func(lambda _: ran.append(time.sleep(0.3)), None)
+        del table
+        print(len(ran))
+    """
+    assert run_script(script) == "1\n"
