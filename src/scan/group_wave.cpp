@@ -69,7 +69,10 @@ void refuse_page(std::string_view chunk, uint64_t page, Fault fault, Encoding en
   const std::string message = fmt::format("{}, page {}: {}", chunk, page, describe(fault));
   if (fault == Fault::kInt96Range) throw LimitError(message);
   if (fault != Fault::kUnknownEncoding) throw CorruptFileError(message);
-  throw UnsupportedError(fmt::format("{} {}", message, name_of(encoding)));
+  // A data page may have any of these.
+  const bool known = encoding >= Encoding::kRle && encoding <= Encoding::kByteStreamSplit;
+  throw UnsupportedError(
+      fmt::format("{} {}{}", message, name_of(encoding), known ? " in a dictionary page" : ""));
 }
 
 }  // namespace parquetry

@@ -411,6 +411,13 @@ def test_an_unknown_encoding_is_named_and_only_if_its_column_is_read(read):
     assert read(data, columns=["x"])["x"].to_pylist() == NUMBERS.tolist()
 
 
+def test_a_dictionary_page_that_is_not_plain(read):
+    column = full_column(pw.INT64, NUMBERS)
+    entries = replace(dictionary_page(NUMBERS), encoding=pw.SPLIT)
+    with error_at(column, 0, "BYTE_STREAM_SPLIT in a dictionary page", kind=UnsupportedError):
+        read(write_pages(column, [entries, column.page()]))
+
+
 def test_the_first_of_many_bad_pages_is_reported(read):
     column = full_column(pw.INT64, np.resize(NUMBERS, 100_000))
     pages = [part.page() for part in column.cut(range(500, 100_000, 500))]
