@@ -153,8 +153,8 @@ TEST_P(ScanTest, GivesAllBackWhenDropped) {
 TEST_P(ScanTest, GivesTheRestToADeviceStream) {
   Scan batches = start(kRows / 8, 1'000'000);
   EXPECT_EQ(batches.device(), device->id().name());
-  const std::optional<Table> first = batches.next();
-  int64_t rows = first ? first->num_rows() : 0;
+  int64_t rows = 0;
+  if (const std::optional<Table> first = batches.next()) rows = first->num_rows();
   ArrowHandle<ArrowDeviceArrayStream> stream;
   std::move(batches).export_stream(stream.get());
   for (;;) {
