@@ -24,14 +24,6 @@ Field fixed_field(std::string format, uint32_t width) {
 
 Field integer_field(uint32_t width) { return fixed_field(width == 8 ? "l" : "i", width); }
 
-Buffer filled(DeviceId id, uint8_t byte, size_t size) {
-  const SideDevice device(id);
-  Buffer buffer = allocate_buffer(*device, size);
-  device->fill(buffer.memory.get(), byte, size);
-  device->wait();
-  return buffer;
-}
-
 size_t bitmap_words(const Array& array) { return divide_up<uint64_t>(array.length, 32); }
 
 /// Integers that are too wide for any tensor come as rows of 64-bit words.

@@ -5,6 +5,7 @@
 #include "table/consumer_gpu.hpp"
 #include "table/export.hpp"
 #include "table/exported_node.hpp"
+#include "table/side_device.hpp"
 
 namespace parquetry {
 namespace {
@@ -79,13 +80,7 @@ class Exporter {
   const Memory& memory_of(const Buffer& buffer, bool may_be_absent) {
     if (buffer.memory) return buffer.memory;
     if (!may_be_absent) throw InternalError("a decoded array lacks one of its buffers");
-    if (zeros_) return zeros_;
-    long_wait([&] {
-      const auto device = open_device({.device = device_.name()});
-      zeros_ = device->allocate(sizeof(int64_t));
-      device->fill(zeros_.get(), 0, sizeof(int64_t));
-      device->wait();
-    });
+    if (!zeros_) long_wait([&] { zeros_ = filled(device_, 0, sizeof(int64_t)).memory; });
     return zeros_;
   }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "device/gpu.hpp"
+#include "table/array.hpp"
 
 namespace parquetry {
 
@@ -18,5 +19,14 @@ class SideDevice {
   std::shared_ptr<CUstream_st> borrowed_;
   std::unique_ptr<Device> device_;
 };
+
+/// A buffer that is complete on return.
+inline Buffer filled(DeviceId id, uint8_t byte, size_t size) {
+  const SideDevice device(id);
+  Buffer buffer = allocate_buffer(*device, size);
+  device->fill(buffer.memory.get(), byte, size);
+  device->wait();
+  return buffer;
+}
 
 }  // namespace parquetry
