@@ -58,6 +58,13 @@ const char* describe(Fault fault) {
       return "a delta miniblock's byte length overflows 32 bits";
     case Fault::kDeltaWidth:
       return "a delta miniblock's bit width is over 64";
+    case Fault::kAlpMode:
+      return "the ALP page has a compression mode or an integer encoding that parquetry doesn't "
+             "read, such as ALP-RD";
+    case Fault::kAlpHeader:
+      return "the ALP header is malformed, or has another number of values than the levels";
+    case Fault::kAlpVector:
+      return "an ALP vector is malformed";
     case Fault::kStringLength:
       return "a string's length goes past the end of the page";
     case Fault::kPrefixLength:

@@ -69,6 +69,8 @@ enum class Decoder : uint8_t {
   kFixedStrings,
   kPlainStrings,
   kSplit,
+  kAlpFloats,
+  kAlpDoubles,
   kBooleans,
   kDictionary,
   kDictionaryStrings,

@@ -94,6 +94,10 @@ PQ_INLINE Fault choose_decoder(Encoding encoding, const Leaf& leaf, Decoder& dec
       decoder = Decoder::kSplit;
       allowed = !boolean && !strings && type != PhysicalType::kInt96;
       break;
+    case Encoding::kAlp:
+      decoder = type == PhysicalType::kFloat ? Decoder::kAlpFloats : Decoder::kAlpDoubles;
+      allowed = type == PhysicalType::kFloat || type == PhysicalType::kDouble;
+      break;
     case Encoding::kDeltaBinaryPacked:
       decoder = Decoder::kDeltaIntegers;
       allowed = type == PhysicalType::kInt32 || type == PhysicalType::kInt64;

@@ -90,10 +90,12 @@ void refuse_page(ErrorLocation chunk, uint64_t page, Fault fault, Encoding encod
   if (fault >= Fault::kInt96Range && fault <= Fault::kTimestampRange) {
     throw LimitError(describe(fault), chunk);
   }
-  if (fault == Fault::kLegacyCalendar) throw UnsupportedError(describe(fault), chunk);
+  if (fault == Fault::kLegacyCalendar || fault == Fault::kAlpMode) {
+    throw UnsupportedError(describe(fault), chunk);
+  }
   if (fault != Fault::kUnknownEncoding) throw CorruptFileError(describe(fault), chunk);
   // A data page may have any of these.
-  const bool known = encoding >= Encoding::kRle && encoding <= Encoding::kByteStreamSplit;
+  const bool known = encoding >= Encoding::kRle && encoding <= Encoding::kAlp;
   throw UnsupportedError(fmt::format("{} {}{}", describe(fault), name_of(encoding),
                                      known ? " in a dictionary page" : ""),
                          chunk);

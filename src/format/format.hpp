@@ -27,6 +27,7 @@ enum class Encoding : uint8_t {
   kDeltaByteArray = 7,
   kRleDictionary = 8,
   kByteStreamSplit = 9,
+  kAlp = 10,
 };
 
 enum class Codec : uint8_t {

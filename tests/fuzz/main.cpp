@@ -35,6 +35,7 @@ Target find_target(const char* name) {
                              {kRleDictionary, kPlain})},
       {"booleans", decoder({kBoolean}, {kRle, kPlain, kRleDictionary})},
       {"split", decoder({kInt32, kInt64, kFloat, kDouble, kFixedLenByteArray}, {kByteStreamSplit})},
+      {"alp", decoder({kFloat, kDouble}, {kAlp})},
       {"delta_integers", decoder({kInt32, kInt64}, {kDeltaBinaryPacked})},
       {"delta_lengths", decoder({kByteArray}, {kDeltaLengthByteArray})},
       {"delta_prefixes", decoder({kByteArray, kFixedLenByteArray}, {kDeltaByteArray})},

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 import page_streams as streams
 import page_writer as pw
+from alp_writer import ALP
 from damage import split_file
 from random_tables import pick
 from small_files import ENCODINGS, random_pages, small_column, small_file
@@ -30,6 +31,7 @@ DECODERS = {
     ),
     "booleans": ([pw.BOOLEAN], [pw.RLE, pw.PLAIN, pw.DICTIONARY]),
     "split": (NUMBERS, [pw.SPLIT]),
+    "alp": ([pw.FLOAT, pw.DOUBLE], [ALP]),
     "delta_integers": ([pw.INT32, pw.INT64], [pw.DELTA]),
     "delta_lengths": ([pw.BYTE_ARRAY], [pw.DELTA_LENGTHS]),
     "delta_prefixes": ([pw.BYTE_ARRAY, pw.FIXED_LEN_BYTE_ARRAY], [pw.DELTA_PREFIXES]),

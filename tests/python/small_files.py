@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+import alp_writer
 import page_streams as streams
 import page_writer as pw
 import random_tables as tables
@@ -78,6 +79,9 @@ def encoder(rng, encoding, places):
         ),
         pw.RLE: lambda values: streams.with_length(runs(values.tolist(), 1)),
         pw.SPLIT: streams.split,
+        alp_writer.ALP: lambda values: alp_writer.stream(
+            values, pick(rng, [3, 10]), lambda part: alp_writer.vector(part, 0, 0, 7)
+        ),
         pw.DELTA: lambda values: streams.deltas(values, **blocks),
         pw.DELTA_LENGTHS: lambda values: streams.delta_lengths(values, **blocks),
         pw.DELTA_PREFIXES: lambda values: streams.delta_prefixes(values, **blocks),

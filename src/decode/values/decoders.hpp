@@ -3,6 +3,7 @@
 #pragma once
 
 #include "decode/levels/count_levels.hpp"
+#include "decode/values/alp.hpp"
 #include "decode/values/booleans.hpp"
 #include "decode/values/delta_integers.hpp"
 #include "decode/values/delta_prefixes.hpp"
@@ -26,6 +27,8 @@ struct NullDecoder {
 #define PQ_FIXED_DECODERS(X) \
   X(PlainDecoder)            \
   X(SplitDecoder)            \
+  X(AlpDecoder<float>)       \
+  X(AlpDecoder<double>)      \
   X(BooleanDecoder)          \
   X(DictionaryDecoder)       \
   X(DictionaryIndexDecoder)  \
