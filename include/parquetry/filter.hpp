@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -53,17 +55,38 @@ enum class Comparison : std::uint8_t {
   kNotIn,
   kIsNull,
   kIsNotNull,
+  /// Both ends are included.
+  kBetween,
+  /// In the pattern, % is any text and _ any character. A backslash makes the next one plain.
+  kLike,
+  /// These join a condition's parts, in SQL's three-valued logic. kNot negates their `and`.
+  kAnd,
+  kOr,
+  kNot,
 };
 
+/// A test of a column, or a tree of them: `a && (b || !c)`.
 struct Condition {
-  /// A top-level column that is no list or map; "a.b" is field b of struct a.
+  /// A top-level column; "a.b" is field b of struct a. Only kIsNull and kIsNotNull can test a list,
+  /// a map or a struct.
   std::string column;
   Comparison comparison = Comparison::kEqual;
-  /// Any number for kIn and kNotIn, none for kIsNull and kIsNotNull, and else one.
+  /// Any number for kIn and kNotIn, none for kIsNull and kIsNotNull, two for kBetween, else one.
   std::vector<Literal> values;
+  /// For kEqual to kGreaterOrEqual: the column to compare with, in place of a value.
+  std::optional<std::string> other_column = std::nullopt;
+  /// For kAnd, kOr and kNot, which have nothing else.
+  std::vector<Condition> parts = {};
 };
+
+Condition operator&&(Condition left, Condition right);
+Condition operator||(Condition left, Condition right);
+Condition operator!(Condition condition);
 
 /// A row matches if it meets all conditions of any inner list. With no list, every row matches.
 using Filter = std::vector<std::vector<Condition>>;
+
+/// Reads "a >= 5 and (b like 'x%' or c is null)". Throws std::invalid_argument.
+Filter parse_filter(std::string_view text);
 
 }  // namespace parquetry

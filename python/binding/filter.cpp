@@ -1,6 +1,9 @@
 #include "parquetry/filter.hpp"
 
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
 
 #include "binding.hpp"
 
@@ -27,11 +30,17 @@ Literal to_literal(nb::handle value) {
   return Timestamp{count, unit, kind == "instant"};
 }
 
-Condition make_condition(std::string column, uint8_t comparison, const nb::list& values) {
-  Condition condition{std::move(column), static_cast<Comparison>(comparison)};
+Condition make_condition(std::string column, uint8_t comparison, const nb::list& values,
+                         std::optional<std::string> other_column) {
+  Condition condition{
+      std::move(column), static_cast<Comparison>(comparison), {}, std::move(other_column)};
   condition.values.reserve(values.size());
   for (const nb::handle value : values) condition.values.push_back(to_literal(value));
   return condition;
+}
+
+Condition join_conditions(uint8_t comparison, std::vector<Condition> parts) {
+  return {.comparison = static_cast<Comparison>(comparison), .parts = std::move(parts)};
 }
 
 struct FromLiteral {
@@ -60,7 +69,10 @@ struct FromLiteral {
 nb::object from_literal(const Literal& literal) { return std::visit(FromLiteral(), literal); }
 
 void bind_filter(nb::module_& module) {
-  nb::class_<Condition>(module, "Condition").def_static("of", make_condition);
+  nb::class_<Condition>(module, "Condition")
+      .def_static("of", make_condition, nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
+      .def_static("joining", join_conditions);
+  module.def("parse_filter", parse_filter);
 }
 
 }  // namespace parquetry::python

@@ -1,4 +1,4 @@
-"""Filters in pyarrow's form, and their literals, to and from the extension module."""
+"""Filters in each of their forms, and their literals, to and from the extension module."""
 
 from __future__ import annotations
 
@@ -7,18 +7,23 @@ import datetime as dt
 import decimal
 import uuid
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, Union
 
 from parquetry import _core
+from parquetry._expression import from_expression
+from parquetry._tree import COMPARISONS, Column, Condition, Join
 
-Condition = tuple[str, str, Any]
-Filters = Sequence[Condition] | Sequence[Sequence[Condition]]
+if TYPE_CHECKING:
+    import pyarrow.compute as pc
+
+Filters = Union[Sequence[Condition], Sequence[Sequence[Condition]], str, "pc.Expression", Join]
 
 # A str is a number's digits. A tuple is a kind of time, a count, and the index of its unit.
 _Literal = bool | int | float | bytes | str | tuple[str, int, int] | None
 
 # In the order of the C++ enumerations.
-_OPERATORS = ("==", "!=", "<", "<=", ">", ">=", "in", "not in", "is", "is not")
+_OPERATORS = (*COMPARISONS, "in", "not in", "is", "is not", "between", "like")
+_JOINS = ("and", "or", "not")
 _UNITS = ("s", "ms", "us", "ns")
 
 _INT64 = range(-(2**63), 2**63)
@@ -28,6 +33,12 @@ _EPOCH_DAY = dt.date(1970, 1, 1).toordinal()
 
 def parse_filters(filters: Filters) -> list[list[_core.Condition]]:
     """Lists of conditions, of which a row must meet all in any one."""
+    if isinstance(filters, str):
+        return _core.parse_filter(filters)
+    if isinstance(filters, Join):
+        return [[_condition(filters)]]
+    if type(filters).__module__.startswith("pyarrow") and type(filters).__name__ == "Expression":
+        return [[_condition(from_expression(filters))]]
     lists: Sequence[Any] = _items(filters)
     if isinstance(_items(lists[0])[0], str):
         lists = [lists]
@@ -35,7 +46,10 @@ def parse_filters(filters: Filters) -> list[list[_core.Condition]]:
 
 
 def _items(part: object) -> Sequence[Any]:
-    form = "filters must be a list of (column, operator, value), or a list of such lists"
+    form = (
+        "filters must be a list of (column, operator, value), a list of such lists, "
+        "a pyarrow.compute expression or text"
+    )
     if not isinstance(part, list | tuple):
         raise TypeError(f"{form}; found {type(part).__name__}")
     if not part:
@@ -45,13 +59,20 @@ def _items(part: object) -> Sequence[Any]:
 
 def _condition(condition: object) -> _core.Condition:
     match condition:
+        case Join(operator, parts):
+            code = len(_OPERATORS) + _JOINS.index(operator)
+            return _core.Condition.joining(code, [_condition(part) for part in parts])
+        case [str(column), "not between" | "not like" as operator, value]:
+            return _condition(Join("not", [(column, operator.removeprefix("not "), value)]))
+        case [str(column), str(operator), Column(other)]:
+            return _core.Condition.of(column, _OPERATORS.index(operator), [], other)
         case [str(column), str(operator), value]:
             operator = "==" if operator == "=" else operator
             try:
                 values = _operands(operator, value)
             except ValueError as error:
                 raise ValueError(f"can't filter on {column!r}: {error}") from None
-            return _core.Condition.of(column, _OPERATORS.index(operator), values)
+            return _core.Condition.of(column, _OPERATORS.index(operator), values, None)
     raise TypeError("each condition in filters must be (column, operator, value)")
 
 
@@ -62,7 +83,7 @@ def _operands(operator: str, value: Any) -> list[_Literal]:
         if value is not None:
             raise ValueError(f"{operator!r} takes only None")
         return []
-    if not operator.endswith("in"):
+    if operator not in ("in", "not in", "between"):
         return [_literal(value)]
     # NumPy's own list would make integers of nanosecond times.
     if hasattr(value, "tolist") and hasattr(value, "dtype") and not _holds_times(value):

@@ -7,6 +7,7 @@
 #include <charconv>
 #include <chrono>
 #include <cmath>
+#include <iterator>
 #include <optional>
 #include <stdexcept>
 
@@ -31,18 +32,29 @@ constexpr std::pair<std::string_view, TimeUnit> kUnits[] = {{"ns", TimeUnit::kNa
                                                             {"ms", TimeUnit::kMillisecond},
                                                             {"s", TimeUnit::kSecond}};
 
+/// A chain of one operator stays one level deep.
+Condition joined(Comparison join, Condition left, Condition right) {
+  Condition whole{.comparison = join};
+  for (Condition* side : {&left, &right}) {
+    if (side->comparison != join) {
+      whole.parts.push_back(std::move(*side));
+    } else if (whole.parts.empty()) {
+      whole.parts = std::move(side->parts);
+    } else {
+      std::ranges::move(side->parts, std::back_inserter(whole.parts));
+    }
+  }
+  return whole;
+}
+
 class FilterParser {
  public:
   /// Errors start with `subject`.
   FilterParser(std::string_view text, std::string_view subject) : rest_(text), subject_(subject) {}
 
   Filter filter() {
-    Filter filter;
-    do {
-      filter.emplace_back();
-      do filter.back().push_back(condition());
-      while (take_word("and"));
-    } while (take_word("or"));
+    Filter filter(1);
+    filter[0].push_back(disjunction(0));
     expect(rest_.empty(), "'and' or 'or'");
     return filter;
   }
@@ -101,21 +113,61 @@ class FilterParser {
     }
   }
 
+  Condition disjunction(int depth) {
+    Condition any = conjunction(depth);
+    while (take_word("or")) any = std::move(any) || conjunction(depth);
+    return any;
+  }
+
+  Condition conjunction(int depth) {
+    Condition all = term(depth);
+    while (take_word("and")) all = std::move(all) && term(depth);
+    return all;
+  }
+
+  Condition term(int depth) {
+    // Programs write a chain as ((a or b) or c), which is no deep tree.
+    constexpr int kMostParentheses = 250;
+    expect(depth <= kMostParentheses, "fewer parentheses inside each other");
+    if (take_word("not")) return !term(depth + 1);
+    if (!take_symbol("(")) return condition();
+    Condition inner = disjunction(depth + 1);
+    expect(take_symbol(")"), "'and', 'or' or a closing parenthesis");
+    return inner;
+  }
+
+  std::string column() {
+    if (take_symbol("\"")) return quoted("\"");
+    expect(!next_word().empty(), "a column");
+    return std::string(take_count(next_word().size()));
+  }
+
   Condition condition() {
-    const bool is_quoted = take_symbol("\"");
-    expect(is_quoted || !next_word().empty(), "a column");
-    std::string column = is_quoted ? quoted("\"") : std::string(take_count(next_word().size()));
+    std::string name = column();
     for (const auto& [symbol, comparison] : kSymbols) {
-      if (take_symbol(symbol)) return {std::move(column), comparison, {literal()}};
+      if (!take_symbol(symbol)) continue;
+      if (std::optional<Literal> found = value()) return {name, comparison, {std::move(*found)}};
+      expect(!next_word().empty() || rest_.starts_with('"'), "a value or a column");
+      return {name, comparison, {}, column()};
     }
+    FilterParser ahead = *this;
+    if (rest_.empty() || ahead.take(")") || ahead.take_word("and") || ahead.take_word("or"))
+      return {name, Comparison::kEqual, {true}};
     const bool is = take_word("is");
     const bool negated = take_word("not");
     if (is) {
       expect(take_word("null") || take_word("none"), "null");
-      return {std::move(column), negated ? Comparison::kIsNotNull : Comparison::kIsNull};
+      return {name, negated ? Comparison::kIsNotNull : Comparison::kIsNull};
     }
-    expect(take_word("in"), "==, !=, <, <=, >, >=, in, not in or is");
-    return {std::move(column), negated ? Comparison::kNotIn : Comparison::kIn, literals()};
+    if (take_word("in")) return {name, negated ? Comparison::kNotIn : Comparison::kIn, literals()};
+    const bool between = take_word("between");
+    expect(between || take_word("like"), "==, !=, <, <=, >, >=, in, between, like or is");
+    Condition found{name, between ? Comparison::kBetween : Comparison::kLike, {literal()}};
+    if (between) {
+      expect(take_word("and"), "'and'");
+      found.values.push_back(literal());
+    }
+    return negated ? !std::move(found) : found;
   }
 
   std::vector<Literal> literals() {
@@ -130,18 +182,24 @@ class FilterParser {
   }
 
   Literal literal() {
+    std::optional<Literal> found = value();
+    expect(found.has_value(), "a value (text goes in single quotes)");
+    return std::move(found).value_or(Literal());
+  }
+
+  std::optional<Literal> value() {
     if (take_symbol("'")) return quoted("'");
     if (take("x'")) return bytes();
-    if (take_word("null") || take_word("none")) return {};
+    if (take_word("null") || take_word("none")) return Literal();
     if (take_word("true")) return true;
     if (take_word("false")) return false;
     if (take_word("nan")) return std::nan("");
     if (take_word("inf") || take_word("infinity")) return HUGE_VAL;
     if (take_word("-inf") || take_word("-infinity")) return -HUGE_VAL;
-    if (std::optional<Literal> found = time()) return std::move(*found);
     const std::string_view word = next_word();
-    expect(!word.empty() && word.find_first_not_of("0123456789+-.eE") == word.npos,
-           "a value (text goes in single quotes)");
+    if (word.find_first_of("0123456789+-.") != 0) return std::nullopt;
+    if (std::optional<Literal> found = time()) return found;
+    if (word.find_first_not_of("0123456789+-.eE") != word.npos) return std::nullopt;
     return Decimal{std::string(take_count(word.size()))};
   }
 
@@ -231,7 +289,29 @@ class FilterParser {
 
 }  // namespace
 
-Filter parse_filter(std::string_view text) { return FilterParser(text, "--filter").filter(); }
+Condition operator&&(Condition left, Condition right) {
+  return joined(Comparison::kAnd, std::move(left), std::move(right));
+}
+
+Condition operator||(Condition left, Condition right) {
+  return joined(Comparison::kOr, std::move(left), std::move(right));
+}
+
+Condition operator!(Condition condition) {
+  if (condition.comparison == Comparison::kNot && condition.parts.size() == 1)
+    return std::move(condition.parts[0]);
+  Condition negation{.comparison = Comparison::kNot};
+  negation.parts.push_back(std::move(condition));
+  return negation;
+}
+
+void check_filter_depth(int depth) {
+  if (depth <= kMaxFilterDepth) return;
+  throw std::invalid_argument(
+      fmt::format("the filter has more than {} levels of and, or and not", kMaxFilterDepth));
+}
+
+Filter parse_filter(std::string_view text) { return FilterParser(text, "the filter").filter(); }
 
 Literal parse_time(std::string_view text) {
   return FilterParser(text, fmt::format("'{}' is no date or time", printable(text))).only_time();

@@ -1,4 +1,4 @@
-// Filters as text, for the command line and the C API.
+// Filters as text, and the limit on their depth.
 #pragma once
 
 #include <string_view>
@@ -7,8 +7,11 @@
 
 namespace parquetry {
 
-/// Reads "a >= 5 and b in ('x', 'y') or c is null". Throws std::invalid_argument.
-Filter parse_filter(std::string_view text);
+/// The most levels of `and`, `or` and `not` inside each other.
+inline constexpr int kMaxFilterDepth = 60;
+
+/// Throws std::invalid_argument beyond that.
+void check_filter_depth(int depth);
 
 /// Reads a date, a timestamp, a time of day or a duration, as a filter has them. Throws
 /// std::invalid_argument.

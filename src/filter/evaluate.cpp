@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/filter_text.hpp"
 #include "device/bundle.hpp"
 #include "device/launch.hpp"
 #include "filter/field_finder.hpp"
@@ -29,7 +30,7 @@ std::vector<uint64_t> pack_keys(const ValueSet& set) {
   return words;
 }
 
-/// A condition's column.
+/// One of a test's columns.
 struct Place {
   struct Step {
     /// Among its siblings.
@@ -37,8 +38,8 @@ struct Place {
     std::string name;
   };
 
-  Place(const Schema& schema, std::span<const Field* const> path, const ValueSet& set) : set(set) {
-    if (path.empty() || key_type(*path.back()).form != set.type.form) {
+  Place(const Schema& schema, std::span<const Field* const> path, const KeyType& bound) {
+    if (path.empty() || key_type(*path.back()).form != bound.form) {
       throw InternalError("a filter is given other columns than those that it is bound to");
     }
     const Field* siblings = schema.fields.data();
@@ -59,41 +60,22 @@ struct Place {
     return field != nullptr && field->type == type;
   }
 
-  const ValueSet& set;
   /// From a top-level field down.
   std::vector<Step> steps;
   DataType type;
-  bool ends_list = false;
 };
+
+// The lists of a Filter, `between` and `like` add levels to those of its conditions.
+static_assert(kMaxFilterDepth + 4 <= kMostLabels);
 
 /// The tests of one evaluation.
 class Program {
  public:
-  Program(Device& device, std::span<const Array> columns) : device_(device), columns_(columns) {}
-
-  void add(const Place& place, const uint64_t* keys) {
-    const ValueSet& set = place.set;
-    const auto first_bitmap = static_cast<uint32_t>(bitmaps_.size());
-    const Array& array = descend(place.steps);
-    const auto test_of = [&](const Array& source, uint32_t width) {
-      return KeyTest{source.values.memory.get(),
-                     {source.offsets.memory.get(), source.large},
-                     static_cast<uint64_t>(source.length),
-                     keys,
-                     item_count(set.keys.size()),
-                     width,
-                     set.type.form,
-                     set.listed};
-    };
-    KeyTest test = test_of(array, place.type.width());
-    if (array.index_type != TypeId::kNull && !set.keys.empty()) {
-      const KeyTest entries = test_of(array.children[0], test.width);
-      test.width = number_width(array.index_type);
-      test.entries = entries.length;
-      test.entry_bits = add_dictionary(entries);
-    }
-    tests_.push_back({test, first_bitmap, static_cast<uint32_t>(bitmaps_.size()), set.negated,
-                      set.has_null, place.ends_list});
+  /// `places` and `keys` are for each of the filter's tests.
+  Program(Device& device, std::span<const Array> columns, const BoundFilter& filter,
+          std::span<const std::vector<Place>> places, std::span<const DeviceArray<uint64_t>> keys)
+      : device_(device), columns_(columns), filter_(filter), places_(places), keys_(keys) {
+    add(filter.root(), false, RowTest::kDrop, 0);
   }
 
   DeviceArray<uint32_t> run(uint64_t rows, const uint32_t* given) {
@@ -114,6 +96,65 @@ class Program {
   }
 
  private:
+  /// The rows for which the node's truth is `leaves_if_met` go to the label, and the others on.
+  void add(const FilterNode& node, bool leaves_if_met, uint8_t label, uint8_t labels) {
+    const bool any = node.kind == FilterNode::Kind::kAny;
+    if (node.parts.empty()) {
+      RowTest& test = tests_.emplace_back(
+          node.kind == FilterNode::Kind::kTest ? row_test(node.test) : RowTest{.negated = !any});
+      test.leaves_if_met = leaves_if_met;
+      test.label = label;
+      test.labels = test.labels_after = labels;
+    } else if (any == leaves_if_met) {
+      for (const FilterNode& part : node.parts) add(part, leaves_if_met, label, labels);
+    } else {
+      // A row that an earlier part settles skips the rest, to a label after them.
+      for (const FilterNode& part : std::span(node.parts).first(node.parts.size() - 1))
+        add(part, any, labels, labels + 1);
+      add(node.parts.back(), leaves_if_met, label, labels + 1);
+      tests_.back().labels_after = labels;
+    }
+  }
+
+  RowTest row_test(size_t index) {
+    const BoundTest& bound = filter_.tests()[index];
+    const ValueSet& set = bound.values;
+    RowTest row{.first_bitmap = item_count(bitmaps_.size()),
+                .negated = set.negated,
+                .has_null = set.has_null};
+    std::vector<const Array*> arrays;
+    for (const Place& place : places_[index]) {
+      arrays.push_back(&descend(place.steps));
+      row.all_null |= place.type.id == TypeId::kNull;
+    }
+    row.end_bitmap = item_count(bitmaps_.size());
+
+    const auto test_of = [&](const Array& source) {
+      return KeyTest{source.values.memory.get(),
+                     {source.offsets.memory.get(), source.large},
+                     static_cast<uint64_t>(source.length),
+                     keys_[index].data(),
+                     item_count(set.keys.size()),
+                     places_[index][0].type.width(),
+                     set.type.form,
+                     set.listed};
+    };
+    const auto evaluate = [&] {
+      return bits_.emplace_back(bound.predicate->evaluate(device_, arrays)).data();
+    };
+    const Array& array = *arrays[0];
+    row.test = test_of(array);
+    if (array.index_type == TypeId::kNull || arrays.size() != 1) {
+      if (bound.predicate) row.row_bits = evaluate();
+    } else if (bound.predicate || !set.keys.empty()) {
+      arrays[0] = &array.children[0];
+      row.test.width = number_width(array.index_type);
+      row.test.entries = arrays[0]->length;
+      row.test.entry_bits = bound.predicate ? evaluate() : add_dictionary(test_of(*arrays[0]));
+    }
+    return row;
+  }
+
   /// The path's last array. Notes the validity of each on the way.
   const Array& descend(std::span<const Place::Step> path) {
     const Array* array = &columns_[path[0].index];
@@ -129,7 +170,7 @@ class Program {
   /// Where its entries' bits will be.
   uint32_t* add_dictionary(const KeyTest& entries) {
     const auto items = divide_up<uint64_t>(entries.length, kRowsPerTest);
-    uint32_t* bits = entry_bits_.emplace_back(device_, items * lanes::kCount).data();
+    uint32_t* bits = bits_.emplace_back(device_, items * lanes::kCount).data();
     dictionaries_.push_back({entries, bits, item_count(entry_items_)});
     entry_items_ += items;
     return bits;
@@ -137,10 +178,13 @@ class Program {
 
   Device& device_;
   std::span<const Array> columns_;
+  const BoundFilter& filter_;
+  std::span<const std::vector<Place>> places_;
+  std::span<const DeviceArray<uint64_t>> keys_;
   std::vector<RowTest> tests_;
   std::vector<const uint32_t*> bitmaps_;
   std::vector<TestEntries::Dictionary> dictionaries_;
-  std::vector<DeviceArray<uint32_t>> entry_bits_;
+  std::vector<DeviceArray<uint32_t>> bits_;
   uint64_t entry_items_ = 0;
 };
 
@@ -150,34 +194,28 @@ FilterEvaluator::FilterEvaluator(Device& device, const BoundFilter& filter) : fi
   Bundle bundle;
   std::vector<std::vector<uint64_t>> packed;
   std::vector<Bundle::Part<uint64_t>> parts;
-  for (const auto& conditions : filter.conditions()) {
-    for (const Condition& condition : conditions) {
-      parts.push_back(bundle.add(packed.emplace_back(pack_keys(filter.values(condition)))));
-    }
-  }
+  for (const BoundTest& test : filter.tests())
+    parts.push_back(bundle.add(packed.emplace_back(pack_keys(test.values))));
   bundle.upload(device);
   for (const auto& part : parts) keys_.push_back(bundle.on_device(part));
 }
 
-/// For each condition in turn. There are none if every row matches.
-struct FilterEvaluator::Places : std::vector<Place> {};
+/// For each test in turn.
+struct FilterEvaluator::Places : std::vector<std::vector<Place>> {};
 
 std::shared_ptr<const FilterEvaluator::Places> FilterEvaluator::places_in(
     const Schema& schema) const {
   const std::scoped_lock lock(mutex_);
-  const auto suits = [&](const Place& place) { return place.is_in(schema); };
-  if (places_ && std::ranges::all_of(*places_, suits)) return places_;
+  const auto suit = [&](const std::vector<Place>& columns) {
+    return std::ranges::all_of(columns, [&](const Place& place) { return place.is_in(schema); });
+  };
+  if (places_ && std::ranges::all_of(*places_, suit)) return places_;
   auto places = std::make_shared<Places>();
-  // Every row meets a list without conditions.
-  if (std::ranges::none_of(filter_.conditions(), &Filter::value_type::empty)) {
-    FieldFinder fields(schema);
-    for (const auto& conditions : filter_.conditions()) {
-      for (const Condition& condition : conditions) {
-        places->emplace_back(schema, fields.find(condition.column).fields,
-                             filter_.values(condition));
-      }
-      places->back().ends_list = true;
-    }
+  FieldFinder fields(schema);
+  for (const BoundTest& test : filter_.tests()) {
+    std::vector<Place>& columns = places->emplace_back();
+    for (size_t i = 0; i < test.columns.size(); ++i)
+      columns.emplace_back(schema, fields.find(test.columns[i]).fields, test.types[i]);
   }
   return places_ = std::move(places);
 }
@@ -186,10 +224,7 @@ DeviceArray<uint32_t> FilterEvaluator::matching_rows(Device& device, const Schem
                                                      std::span<const Array> columns, int64_t rows,
                                                      const uint32_t* given) const {
   const std::shared_ptr<const Places> places = places_in(schema);
-  Program program(device, columns);
-  auto keys = keys_.begin();
-  for (const Place& place : *places) program.add(place, keys++->data());
-  return program.run(rows, given);
+  return Program(device, columns, filter_, *places, keys_).run(rows, given);
 }
 
 }  // namespace parquetry

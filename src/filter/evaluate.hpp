@@ -17,10 +17,11 @@ class FilterEvaluator {
  public:
   FilterEvaluator(Device& device, const BoundFilter& filter);
 
-  /// Queues the work, in two launches at most, and doesn't wait. `columns` are the schema's, with
-  /// `rows` rows each. The filter's columns are found among them by name, and have the types that
-  /// it was bound to, as dictionaries or not. The result has a bit for each row, then zeros, and a
-  /// spare word. If `given` is not null, it is a mask in device memory that rows must be in too.
+  /// Queues the work, in two launches and one for each predicate, and doesn't wait. `columns` are
+  /// the schema's, with `rows` rows each. The filter's columns are found among them by name, and
+  /// have the types that it was bound to, as dictionaries or not. The result has a bit for each
+  /// row, then zeros, and a spare word. If `given` is not null, it is a mask in device memory that
+  /// rows must be in too.
   [[nodiscard]] DeviceArray<uint32_t> matching_rows(Device& device, const Schema& schema,
                                                     std::span<const Array> columns, int64_t rows,
                                                     const uint32_t* given = nullptr) const;
@@ -32,7 +33,7 @@ class FilterEvaluator {
   [[nodiscard]] std::shared_ptr<const Places> places_in(const Schema& schema) const;
 
   const BoundFilter& filter_;
-  /// For each condition in turn: see KeyTest.
+  /// For each test in turn: see KeyTest.
   std::vector<DeviceArray<uint64_t>> keys_;
   mutable std::mutex mutex_;
   mutable std::shared_ptr<const Places> places_;

@@ -56,6 +56,12 @@ PQ_INLINE bool operator==(const BytesKey& a, const BytesKey& b) {
   return a.size == b.size && first_difference(a, b) == 0;
 }
 
+/// Without offsets, all values have one width.
+PQ_INLINE BytesKey bytes_at(const uint8_t* values, Offsets offsets, uint32_t width, uint64_t slot) {
+  if (offsets.data == nullptr) return {values + slot * width, width};
+  return {values + offsets[slot], offsets[slot + 1] - offsets[slot]};
+}
+
 /// A ValueSet and an array, without their nulls.
 struct KeyTest {
   const uint8_t* values = nullptr;
@@ -69,14 +75,14 @@ struct KeyTest {
   KeyForm form = KeyForm::kNone;
   bool listed = false;
   /// Not null if the values are indices: a bit for each entry of their dictionary, set if it is one
-  /// of the keys or lies between them.
-  uint32_t* entry_bits = nullptr;
+  /// of the keys or lies between them, or meets the predicate.
+  const uint32_t* entry_bits = nullptr;
   uint64_t entries = 0;
 
   /// For the rows from `first`, which is below `length`. The bits past the last row mean nothing.
   [[nodiscard]] PQ_INLINE MaskWords hits(uint64_t first) const {
-    if (key_count == 0) return {};
     if (entry_bits != nullptr) return by_width(first, LookUp{});
+    if (key_count == 0) return {};
     if (form == KeyForm::kBytes) return test_bytes(first);
     if (form == KeyForm::kBit) {
       return test_numbers<1>(first, [&](uint64_t row) {
@@ -163,12 +169,8 @@ struct KeyTest {
 
   [[nodiscard]] PQ_INLINE MaskWords test_bytes(uint64_t first) const {
     const auto* literals = reinterpret_cast<const uint8_t*>(keys + key_count + 1);
-    const auto start = [&](uint64_t row) -> uint64_t {
-      return offsets.data != nullptr ? offsets[row] : row * width;
-    };
     return test_keys<1>(
-        first,
-        [&](uint64_t row) { return BytesKey{values + start(row), start(row + 1) - start(row)}; },
+        first, [&](uint64_t row) { return bytes_at(values, offsets, width, row); },
         [](const BytesKey& key) { return key; },
         [&](uint32_t i) {
           return BytesKey{literals + load(keys + i), load(keys + i + 1) - load(keys + i)};
@@ -230,18 +232,32 @@ struct TestEntries {
   }
 };
 
-/// One condition of a filter.
+/// The most places that rows can be waiting at in TestRows: one for each level of the filter.
+inline constexpr uint32_t kMostLabels = 64;
+
+/// One test of a filter, as an instruction. It sends some of the rows that reach it ahead to a
+/// label, or drops them, and the rest go on to the next. Labels nest, so they form a stack.
 struct RowTest {
+  static constexpr uint8_t kDrop = 255;
+
   KeyTest test;
-  /// The validity of the column and of the structs around it, among TestRows::bitmaps.
+  /// If not null: a predicate's bit for each row, in place of the keys.
+  const uint32_t* row_bits = nullptr;
+  /// The validity of the columns and of the structs around them, among TestRows::bitmaps.
   uint32_t first_bitmap = 0;
   uint32_t end_bitmap = 0;
+  bool all_null = false;
   bool negated = false;
   bool has_null = false;
-  /// It is the last of those that a row must all meet.
-  bool ends_list = false;
+  /// Else those that don't meet it leave.
+  bool leaves_if_met = false;
+  uint8_t label = kDrop;
+  /// The height of the stack during the test, and after it. The rows of popped labels go on too.
+  uint8_t labels = 0;
+  uint8_t labels_after = 0;
 };
 
+/// The rows that pass the last test match.
 struct TestRows {
   static constexpr const char* kName = "filter rows";
   struct Shared {};
@@ -258,44 +274,44 @@ struct TestRows {
 
   PQ_INLINE void operator()(uint32_t item, Shared& /*shared*/) const {
     const uint64_t first = uint64_t{item} * kRowsPerTest;
-    const MaskWords wanted = lanes::per_lane([&](uint32_t lane) {
+    MaskWords open = lanes::per_lane([&](uint32_t lane) {
       const uint64_t row = first + uint64_t{lane} * 32;
       if (row >= rows) return 0U;
       const uint32_t bits = low_bits(static_cast<uint32_t>(min_of<uint64_t>(rows - row, 32)));
       return given != nullptr ? bits & load(given + row / 32) : bits;
     });
-    MaskWords matched = count == 0 ? wanted : MaskWords{};
-    MaskWords open = wanted;
+    MaskWords waiting[kMostLabels];
+    uint32_t labels = 0;
     for (uint32_t i = 0; i < count; ++i) {
       const RowTest test = tests[i];
+      while (labels < test.labels) waiting[labels++] = {};
       if (lanes::ballot([&](uint32_t lane) { return open[lane] != 0; }) != 0) {
-        narrow(test, first, open);
+        const MaskWords hits = test.test.hits(first);
+        lanes::each([&](uint32_t lane) {
+          // A word past the last row has no bit set, so no bitmap is read beyond its end.
+          if (open[lane] == 0) return;
+          const uint32_t met = meeting(test, first / 32 + lane, hits[lane]);
+          const uint32_t leaving = open[lane] & (test.leaves_if_met ? met : ~met);
+          open[lane] ^= leaving;
+          if (test.label != RowTest::kDrop) waiting[test.label][lane] |= leaving;
+        });
       }
-      if (!test.ends_list) continue;
-      lanes::each([&](uint32_t lane) {
-        matched[lane] |= open[lane];
-        open[lane] = wanted[lane] & ~matched[lane];
-      });
+      for (; labels > test.labels_after; --labels)
+        lanes::each([&](uint32_t lane) { open[lane] |= waiting[labels - 1][lane]; });
     }
     lanes::each([&](uint32_t lane) {
       const uint64_t word = first / 32 + lane;
-      if (word <= divide_up<uint64_t>(rows, 32)) mask[word] = matched[lane];
+      if (word <= divide_up<uint64_t>(rows, 32)) mask[word] = open[lane];
     });
   }
 
  private:
-  PQ_INLINE void narrow(const RowTest& test, uint64_t first, MaskWords& open) const {
-    const MaskWords hits = test.test.hits(first);
-    lanes::each([&](uint32_t lane) {
-      // A word past the last row has no bit set, so no bitmap is read beyond its end.
-      if (open[lane] == 0) return;
-      uint32_t valid = test.test.form == KeyForm::kNone ? 0 : ~0U;
-      for (uint32_t i = test.first_bitmap; i < test.end_bitmap; ++i) {
-        valid &= load(bitmaps[i] + first / 32 + lane);
-      }
-      open[lane] &=
-          (valid & (test.negated ? ~hits[lane] : hits[lane])) | (test.has_null ? ~valid : 0);
-    });
+  [[nodiscard]] PQ_INLINE uint32_t meeting(const RowTest& test, uint64_t word,
+                                           uint32_t hits) const {
+    if (test.row_bits != nullptr) hits = load(test.row_bits + word);
+    uint32_t valid = test.all_null ? 0 : ~0U;
+    for (uint32_t i = test.first_bitmap; i < test.end_bitmap; ++i) valid &= load(bitmaps[i] + word);
+    return (valid & (test.negated ? ~hits : hits)) | (test.has_null ? ~valid : 0);
   }
 };
 

@@ -19,10 +19,7 @@ uint64_t key_word(const Key& key, size_t byte = 0);
 inline Key float_key_of(double value) {
   return word_key(double_key(std::bit_cast<uint64_t>(value)));
 }
-inline double float_of(const Key& key) {
-  const uint64_t word = key_word(key);
-  return std::bit_cast<double>(word >= kSignBit ? word ^ kSignBit : ~word);
-}
+inline double float_of(const Key& key) { return float_of_key(key_word(key)); }
 
 /// Columns of one kind take the same literals, and give them the same meaning.
 enum class ValueKind : uint8_t {
@@ -53,7 +50,7 @@ struct KeyType {
   bool operator==(const KeyType&) const = default;
 };
 
-/// `leaf` has no children.
+/// A list, a map or a struct gets one that is good only for tests of null.
 KeyType key_type(const Field& leaf);
 
 struct KeyPlace {

@@ -26,6 +26,13 @@ PQ_INLINE uint64_t signed_key(int64_t value) { return static_cast<uint64_t>(valu
 
 PQ_INLINE uint64_t double_key(uint64_t bits) { return bits >= kSignBit ? ~bits : bits | kSignBit; }
 
+PQ_INLINE double float_of_key(uint64_t key) {
+  const uint64_t bits = key >= kSignBit ? key ^ kSignBit : ~key;
+  double value = 0;
+  std::memcpy(&value, &bits, sizeof(value));
+  return value;
+}
+
 /// The key of a float of 16, 32 or 64 bits. A NaN keeps its sign and payload.
 template <class Bits>
 PQ_INLINE uint64_t float_key(Bits bits) {

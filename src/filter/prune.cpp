@@ -48,7 +48,7 @@ bool may_meet(const ValueSet& set, const Contents& contents) {
 
 }  // namespace
 
-/// A condition on one of the file's columns.
+/// A test's use of one of the file's columns.
 struct Pruner::Probe {
   const ValueSet& set;
   uint32_t column;
@@ -61,17 +61,24 @@ class Pruner::Group {
   Group(const Pruner& pruner, size_t index, IndexCache& cache)
       : pruner_(pruner), index_(index), cache_(cache) {}
 
-  /// The rows that may meet all of the probes.
-  Ranges candidates(const std::vector<std::shared_ptr<const Probe>>& probes) {
-    const auto all = [&](auto test) {
-      return std::ranges::all_of(probes, [&](const auto& probe) { return (this->*test)(*probe); });
+  /// The rows that may meet the node.
+  Ranges candidates(const FilterNode& node) {
+    if (node.kind == FilterNode::Kind::kAny) return candidates_of_any(node.parts);
+    const bool is_test = node.kind == FilterNode::Kind::kTest;
+    const std::span<const FilterNode> parts = is_test ? std::span(&node, 1) : node.parts;
+    const auto passes_bloom = [&](const FilterNode& part) {
+      const Probe* probe = set_probe(part);
+      return probe == nullptr || passes_bloom_filter(*probe);
     };
     Ranges ranges;
-    if (all(&Group::passes_statistics) && all(&Group::passes_bloom_filter)) {
+    if (holds(node, [&](size_t test) { return passes_statistics(test); }) &&
+        std::ranges::all_of(parts, passes_bloom)) {
       append(ranges, {0, pruner_.footer_.row_groups[index_].rows});
     }
-    for (const auto& probe : probes) {
-      if (!ranges.empty()) narrow_to_pages(*probe, ranges);
+    for (const FilterNode& part : parts) {
+      if (ranges.empty()) break;
+      if (part.kind != FilterNode::Kind::kTest) ranges = intersection(ranges, candidates(part));
+      if (const Probe* probe = set_probe(part)) narrow_to_pages(*probe, ranges);
     }
     return ranges;
   }
@@ -92,7 +99,34 @@ class Pruner::Group {
     return known_.try_emplace(probe.column, pruner_.footer_, index_, probe).first->second;
   }
 
-  bool passes_statistics(const Probe& probe) { return may_meet(probe.set, known(probe).contents); }
+  Ranges candidates_of_any(std::span<const FilterNode> parts) {
+    Ranges found;
+    for (const FilterNode& part : parts)
+      std::ranges::copy(candidates(part), std::back_inserter(found));
+    std::ranges::sort(found, {}, &RowRange::begin);
+    Ranges joined;
+    for (const RowRange& range : found) append(joined, range);
+    return joined;
+  }
+
+  /// Null unless the node tests a stored column against a set of values.
+  [[nodiscard]] const Probe* set_probe(const FilterNode& node) const {
+    if (node.kind != FilterNode::Kind::kTest || pruner_.filter_.tests()[node.test].predicate)
+      return nullptr;
+    return pruner_.probes_[node.test][0].get();
+  }
+
+  bool passes_statistics(size_t index) {
+    if (!pruner_.allowed_[index]) return false;
+    const BoundTest& test = pruner_.filter_.tests()[index];
+    const auto& probes = pruner_.probes_[index];
+    if (!test.predicate) return !probes[0] || may_meet(probes[0]->set, known(*probes[0]).contents);
+    std::vector<Contents> contents;
+    contents.reserve(probes.size());
+    for (const auto& probe : probes)
+      contents.push_back(probe ? known(*probe).contents : Contents());
+    return test.may_match(contents);
+  }
 
   bool passes_bloom_filter(const Probe& probe) {
     const ValueSet& set = probe.set;
@@ -138,41 +172,34 @@ class Pruner::Group {
 
 Pruner::Pruner(const BoundFilter& filter, const Input& input, const Footer& footer,
                const Schema& stored, std::span<const ConstantColumn> constants, IndexCache* cache)
-    : input_(input), footer_(footer), cache_(cache) {
+    : filter_(filter), input_(input), footer_(footer), cache_(cache) {
   const Trust trust = trust_in(footer.created_by);
   const std::vector<ColumnOrder> orders = read_column_orders(footer);
   FieldFinder fields(stored);
-  for (const auto& conditions : filter.conditions()) {
-    const auto allows = [&](const Condition& one) { return filter.allows(one, constants); };
-    if (!std::ranges::all_of(conditions, allows)) continue;
-    auto& probes = alternatives_.emplace_back();
-    for (const Condition& condition : conditions) {
-      if (std::ranges::count(constants, condition.column, &ConstantColumn::name) != 0) continue;
-      const std::vector<const Field*> path = fields.find(condition.column).fields;
-      if (path.empty() || !path.back()->children.empty()) continue;
-      const Field& leaf = *path.back();
-      const ValueSet* set = filter.values(condition, leaf);
-      // No value of the type matches, but a stored one beyond its range may: decoding will tell.
-      const bool may_be_beyond = leaf.type.id == TypeId::kTimestamp && leaf.leaf.stored_width > 8;
-      if (set != nullptr && !(may_be_beyond && set->is_empty())) {
-        probes.push_back(std::make_shared<Probe>(
-            Probe{*set, leaf.column, {footer, leaf, orders[leaf.column], trust}}));
-      }
-    }
+  const auto probe = [&](const BoundTest& test, size_t column) -> std::shared_ptr<const Probe> {
+    const std::string& name = test.columns[column];
+    if (std::ranges::count(constants, name, &ConstantColumn::name) != 0) return nullptr;
+    const std::vector<const Field*> path = fields.find(name).fields;
+    if (path.empty() || !path.back()->children.empty()) return nullptr;
+    const Field& leaf = *path.back();
+    if (test.predicate && key_type(leaf) != test.types[column]) return nullptr;
+    const ValueSet* set = test.predicate ? &test.values : filter.values(test, leaf);
+    // No value of the type matches, but a stored one beyond its range may: decoding will tell.
+    const bool may_be_beyond = leaf.type.id == TypeId::kTimestamp && leaf.leaf.stored_width > 8;
+    if (set == nullptr || (may_be_beyond && set->is_empty())) return nullptr;
+    return std::make_shared<Probe>(
+        Probe{*set, leaf.column, {footer, leaf, orders[leaf.column], trust}});
+  };
+  for (const BoundTest& test : filter.tests()) {
+    allowed_.push_back(allows(test, constants));
+    auto& probes = probes_.emplace_back();
+    for (size_t i = 0; i < test.columns.size(); ++i) probes.push_back(probe(test, i));
   }
 }
 
 std::vector<RowRange> Pruner::candidate_rows(size_t group) const {
   IndexCache own;
-  Group facts(*this, group, cache_ != nullptr ? *cache_ : own);
-  Ranges found;
-  for (const auto& probes : alternatives_) {
-    std::ranges::copy(facts.candidates(probes), std::back_inserter(found));
-  }
-  std::ranges::sort(found, {}, &RowRange::begin);
-  Ranges joined;
-  for (const RowRange& range : found) append(joined, range);
-  return joined;
+  return Group(*this, group, cache_ != nullptr ? *cache_ : own).candidates(filter_.root());
 }
 
 }  // namespace parquetry

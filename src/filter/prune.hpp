@@ -34,11 +34,14 @@ class Pruner {
   struct Probe;
   class Group;
 
+  const BoundFilter& filter_;
   const Input& input_;
   const Footer& footer_;
   IndexCache* cache_;
-  /// As the filter's lists, without those that the constants rule out.
-  std::vector<std::vector<std::shared_ptr<const Probe>>> alternatives_;
+  /// For each of the filter's tests: whether the constants allow it.
+  std::vector<bool> allowed_;
+  /// For each test, and each of its columns. Null where the file's statistics tell nothing.
+  std::vector<std::vector<std::shared_ptr<const Probe>>> probes_;
 };
 
 }  // namespace parquetry

@@ -9,12 +9,6 @@
 namespace parquetry {
 namespace {
 
-void expect_values(const Condition& condition, size_t count) {
-  if (condition.values.size() == count) return;
-  throw std::invalid_argument(
-      fmt::format("the comparison takes {} value, not {}", count, condition.values.size()));
-}
-
 /// The keys from `begin` up to `end` are equal to a literal. Unset is the end of all keys.
 struct EqualKeys {
   std::optional<Key> begin;
@@ -32,7 +26,14 @@ EqualKeys equal_keys(const KeyPlace& place, const KeyType& type) {
 
 }  // namespace
 
-ValueSet::ValueSet(const Condition& condition, const KeyType& type) : type(type) {
+void expect_values(const Condition& condition, size_t count) {
+  if (condition.values.size() == count) return;
+  throw std::invalid_argument(fmt::format("the comparison takes {} value{}, not {}", count,
+                                          count == 1 ? "" : "s", condition.values.size()));
+}
+
+ValueSet::ValueSet(const Condition& condition, const KeyType& type, Negation negation)
+    : type(type) {
   const Comparison comparison = condition.comparison;
   if (comparison == Comparison::kIsNull || comparison == Comparison::kIsNotNull) {
     expect_values(condition, 0);
@@ -47,6 +48,8 @@ ValueSet::ValueSet(const Condition& condition, const KeyType& type) : type(type)
     const Literal& literal = condition.values[0];
     if (!std::holds_alternative<std::monostate>(literal)) compare(comparison, literal);
   }
+  negated ^= negation != Negation::kNone;
+  has_null ^= negation == Negation::kOfAll;
 }
 
 void ValueSet::list(std::span<const Literal> literals) {
@@ -98,7 +101,7 @@ std::span<const Key> ValueSet::keys_within(const Key& low, const Key& high) cons
 
 bool ValueSet::reaches(const Key& low, const Key& high) const {
   if (contains(low)) return true;
-  if (negated) return low != high;
+  if (negated) return listed ? low != high : !(keys.size() == 1 || high < keys[1]);
   return listed ? !keys_within(low, high).empty()
                 : !keys.empty() && low < keys[0] && keys[0] <= high;
 }

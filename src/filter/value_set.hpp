@@ -7,9 +7,16 @@
 
 namespace parquetry {
 
+/// What `not` makes of a set: it takes the other values, or null too if the set lacked that.
+enum class Negation : uint8_t { kNone, kOfValues, kOfAll };
+
+/// Throws std::invalid_argument unless the condition has this many.
+void expect_values(const Condition& condition, size_t count);
+
 struct ValueSet {
+  ValueSet() = default;
   /// Throws std::invalid_argument, which doesn't name the column.
-  ValueSet(const Condition& condition, const KeyType& type);
+  ValueSet(const Condition& condition, const KeyType& type, Negation negation = Negation::kNone);
 
   [[nodiscard]] bool contains(const Key& key) const;
   /// False only if it has no key from `low` to `high`.

@@ -111,18 +111,13 @@ std::vector<ConstantColumn> constants_of(const Listing& listing, size_t file) {
   return constants;
 }
 
-/// The filter's conditions on partitions; null if they rule out no file.
-std::unique_ptr<BoundFilter> bind_partitions(const Listing& listing, Filter filter) {
+/// The filter's conditions on partitions; null if it has no use for them.
+std::unique_ptr<BoundFilter> bind_partitions(const Listing& listing, const Filter& filter) {
+  if (filter.empty() || listing.partitions.empty()) return nullptr;
   Schema schema;
   for (const Partition& partition : listing.partitions) schema.fields.push_back(partition.field);
-  for (std::vector<Condition>& conditions : filter) {
-    std::erase_if(conditions, [&](const Condition& condition) {
-      return std::ranges::count(schema.fields, condition.column, &Field::name) == 0;
-    });
-    if (conditions.empty()) return nullptr;
-  }
   try {
-    return filter.empty() ? nullptr : std::make_unique<BoundFilter>(std::move(filter), schema);
+    return std::make_unique<BoundFilter>(filter, schema, BoundFilter::Absent::kMayMatch);
   } catch (const std::invalid_argument&) {
     return nullptr;  // It may suit a stored column of that name. If not, the error comes again.
   }

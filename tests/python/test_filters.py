@@ -278,7 +278,7 @@ def mixed(tmp_path):
     [
         (("m", "==", 1), "no column 'm'"),
         (("l", "==", 1), "'l': it is a list"),
-        (("s", "is", None), "'s': it is a list, a map or a struct"),
+        (("s", "==", None), "'s': it is a list, a map or a struct"),
         (("l.list.element", "==", 1), "'l.list.element': there is no such column outside lists"),
         (("n", "==", "1"), "'n': its numbers can't be compared with a string"),
         (("n", "in", [1, True]), "'n': its numbers can't be compared with a boolean"),
@@ -302,7 +302,7 @@ def test_bad_conditions(mixed, condition, message):
         parquetry.read(mixed, filters=[condition], device="cpu")
 
 
-@pytest.mark.parametrize("filters", [[], [[]], "n > 1", ("n", ">", 1), [("n", 1)], pc.field("n")])
+@pytest.mark.parametrize("filters", [[], [[]], 5, ("n", ">", 1), [("n", 1)], pc.scalar(1)])
 def test_bad_forms(mixed, filters):
     with pytest.raises((TypeError, ValueError), match="filters must be"):
         parquetry.read(mixed, filters=filters, device="cpu")
@@ -317,7 +317,7 @@ def test_the_command_binds_and_before_or(mixed):
     ("text", "message"),
     [
         ("", "a column at the end"),
-        ("n == x", 'a value (text goes in single quotes) at "x"'),
+        ("n in (x)", 'a value (text goes in single quotes) at "x)"'),
         ("n in (1 2)", 'a comma or a closing bracket at "2)"'),
         ("n == 'x", "a closing quote"),
         ("n > 1 \x1b", "'and' or 'or' at \"\\x1b\""),
