@@ -7,6 +7,7 @@
 #include "parquetry/scan.hpp"
 #include "parquetry/source.hpp"
 #include "parquetry/table.hpp"
+#include "parquetry/table_source.hpp"
 #include "parquetry/threads.hpp"
 
 namespace parquetry {

@@ -73,6 +73,7 @@ void bind_listing(nb::module_& module);
 void bind_channel(nb::module_& module);
 void bind_plan(nb::module_& module);
 void bind_table(nb::module_& module);
+void bind_table_source(nb::module_& module);
 void bind_dlpack(nb::module_& module);
 void bind_filter(nb::module_& module);
 void bind_read(nb::module_& module);

@@ -73,6 +73,7 @@ NB_MODULE(_core, module) {
   bind_listing(module);
   bind_channel(module);
   bind_plan(module);
+  bind_table_source(module);
   bind_table(module);
   bind_dlpack(module);
   bind_filter(module);

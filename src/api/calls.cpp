@@ -62,7 +62,7 @@ PlanSummary summarize(const Reader& reader, const ReadOptions& options) {
     for (const PlannedGroup& group : plan->groups()) {
       const auto [of_form, is_new] = columns.try_emplace(group.file->form);
       if (is_new) of_form->second = columns_read(*plan, group.file->form);
-      summary.rows.push_back(group.rows);
+      summary.rows.push_back(group.live_rows());
       summary.bytes.push_back(stored_bytes(group, of_form->second));
     }
     return summary;

@@ -103,7 +103,7 @@ std::map<uint32_t, std::vector<size_t>> list_columns(const Dataset& dataset,
 }
 
 Metadata describe(const Dataset& dataset) {
-  const Footer& first = dataset.files()[0].footer;
+  const Footer& first = *dataset.choose({}).forms[0].footer;
   Metadata result{.created_by = std::string(first.created_by),
                   .key_values = {first.key_values.begin(), first.key_values.end()}};
   const auto places = list_columns(dataset, result.columns);
@@ -130,7 +130,7 @@ Metadata describe(const Dataset& dataset) {
     return group.file - dataset.files().data();
   };
   for (const DatasetGroup& group : groups) {
-    result.files[file_of(group)].num_rows += group.rows;
+    result.files[file_of(group)].num_rows += group.live_rows();
     ++result.files[file_of(group)].num_row_groups;
   }
 
@@ -142,7 +142,7 @@ Metadata describe(const Dataset& dataset) {
           const DatasetGroup& group = groups[i];
           const std::span<const Chunk> chunks = group.file->footer.row_groups[group.index].chunks;
           expect_heap_growth(sizeof(ChunkMetadata) * (result.columns.size() - chunks.size()));
-          result.row_groups[i] = {group.rows, std::vector<ChunkMetadata>(result.columns.size())};
+          result.row_groups[i] = {group.live_rows(), std::vector<ChunkMetadata>(result.columns.size())};
           for (uint32_t column = 0; column < chunks.size(); ++column) {
             ChunkMetadata& chunk =
                 result.row_groups[i]

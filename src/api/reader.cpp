@@ -142,7 +142,7 @@ Reader::Reader(const Sources& sources, const ReadOptions& options)
 int64_t Reader::num_rows() const {
   int64_t rows = 0;
   for (const DatasetGroup& group : state_->dataset->groups()) {
-    if (__builtin_add_overflow(rows, group.rows, &rows))
+    if (__builtin_add_overflow(rows, group.live_rows(), &rows))
       throw LimitError("the row groups have 2^63 rows or more", state_->location);
   }
   return rows;

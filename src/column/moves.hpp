@@ -38,9 +38,10 @@ struct Move {
     kShiftedBits,
     /// Integers of up to 64 bits, plus `addend`; 0 in slots that are not valid.
     kAdd,
-    /// Integers of up to 64 bits, times 10^`digits`. A result beyond int64 is an overflow.
+    /// Integers of up to 64 bits, times 10^`digits`, and times `step` if that is not 0. A result
+    /// beyond int64 is an overflow.
     kScale,
-    /// Two's-complement numbers of 4 to 32 bytes, times 10^`digits`.
+    /// Two's-complement numbers of up to 32 bytes, times 10^`digits`.
     kDecimal,
     kToFloat,
     /// Bytes: the source's first `step`, over and over.
@@ -206,7 +207,7 @@ struct RunMoves {
 
   static PQ_INLINE bool scale(const Move& move, uint64_t i) {
     constexpr int64_t kMost = INT64_MAX / 10;
-    auto value = static_cast<int64_t>(move.integer(i));
+    auto value = static_cast<int64_t>(move.integer(i)) * max_of(move.step, 1U);
     for (uint32_t digit = 0; digit < move.digits; ++digit) {
       if (value > kMost || value < -kMost) return false;
       value *= 10;
@@ -216,11 +217,14 @@ struct RunMoves {
   }
 
   static PQ_INLINE void scale_decimal(const Move& move, uint64_t i) {
-    const uint32_t had = move.source.width / 4;
+    const uint32_t had = max_of(move.source.width / 4U, 1U);
+    const auto word = [&](uint32_t w) {
+      return had == 1 ? static_cast<uint32_t>(move.integer(i)) : move.at<uint32_t>(i * had + w);
+    };
     const uint32_t words = move.target.width / 4;
-    const uint32_t sign = move.at<uint32_t>(i * had + had - 1) >> 31 != 0 ? ~0U : 0;
+    const uint32_t sign = word(had - 1) >> 31 != 0 ? ~0U : 0;
     uint32_t* to = static_cast<uint32_t*>(move.to) + (move.first + i) * words;
-    for (uint32_t w = 0; w < words; ++w) to[w] = w < had ? move.at<uint32_t>(i * had + w) : sign;
+    for (uint32_t w = 0; w < words; ++w) to[w] = w < had ? word(w) : sign;
     for (uint32_t digit = 0; digit < move.digits; ++digit) {
       uint64_t carry = 0;
       for (uint32_t w = 0; w < words; ++w, carry >>= 32) {

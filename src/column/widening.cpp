@@ -63,6 +63,7 @@ Move widening_move(const DataType& from, const DataType& to) {
   } else {
     move.kind = to.id == TypeId::kDecimal ? Move::kDecimal : Move::kScale;
     move.digits = scale_of(to) - scale_of(from);
+    if (from.id == TypeId::kDate32) move.step = 86'400;
   }
   return move;
 }

@@ -77,9 +77,10 @@ HostVector<Array> Assembler::assemble(Device& device, const Step& step, const Ro
   Joiner joiner(device);
   for (size_t i = 0; i < columns.size(); ++i) {
     const auto partition = projection_.partitions().find(fields[i].member);
+    const Piece piece = pieces.next(fields[i]);
     if (origins && Projection::is_position(fields[i])) {
       columns[i] = origins->positions(device);
-    } else if (origins && partition != projection_.partitions().end()) {
+    } else if (origins && partition != projection_.partitions().end() && piece.array == nullptr) {
       const Partition& key = *partition->second;
       if (key.field.is_dictionary()) {
         joiner.repeat(repeats_of(key, *origins), columns[i]);
@@ -89,7 +90,7 @@ HostVector<Array> Assembler::assemble(Device& device, const Step& step, const Ro
         joiner.repeat_values(key.field, repeats_of(key, *origins), bytes_of, columns[i]);
       }
     } else {
-      joiner.join(fields[i], {pieces.next(fields[i])}, columns[i]);
+      joiner.join(fields[i], {piece}, columns[i]);
     }
   }
   const Field* beyond = joiner.run();

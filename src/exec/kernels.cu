@@ -3,6 +3,7 @@
 
 namespace parquetry {
 
+PQ_GPU_KERNEL(MarkDeleted);
 PQ_GPU_KERNEL(MakeMask);
 PQ_GPU_KERNEL(ListChosenRows);
 PQ_GPU_KERNEL(CountRowsInWords);

@@ -3,9 +3,39 @@
 
 #include "base/lanes/move_bytes.hpp"
 #include "base/lanes/search.hpp"
+#include "column/bitmap.hpp"
+#include "format/roaring_container.hpp"
 #include "plan/step_range.hpp"
 
 namespace parquetry {
+
+/// For each piece: sets the bits of its rows in a cleared mask.
+struct MarkDeleted {
+  static constexpr const char* kName = "rows: deleted";
+  struct Shared {};
+  struct Piece {
+    RoaringContainer container;
+    /// Of its copy in `bytes`.
+    size_t offset;
+    /// The positions in the file that count, and what makes them the step's rows.
+    int64_t begin;
+    int64_t end;
+    int64_t shift;
+  };
+  const Piece* pieces;
+  const uint8_t* bytes;
+  uint32_t* mask;
+
+  PQ_INLINE void operator()(uint32_t index, Shared& /*shared*/) const {
+    Piece piece = pieces[index];
+    piece.container.bytes = bytes + piece.offset;
+    lanes::spread(piece.container.items, [&](uint32_t item) {
+      piece.container.visit(item, piece.begin, piece.end, [&](int64_t position, uint32_t bits) {
+        set_bits(mask, position + piece.shift, bits == ~0U, bits);
+      });
+    });
+  }
+};
 
 /// For each block of rows: writes its words of a step's mask, and counts their bits.
 struct MakeMask {
@@ -17,6 +47,8 @@ struct MakeMask {
   /// Each is null, or has a spare word.
   const uint32_t* matches;
   const uint32_t* given;
+  /// Null, or by the step's own rows.
+  const uint32_t* deleted;
   uint32_t* mask;
   uint32_t* counts;
 
@@ -42,7 +74,7 @@ struct MakeMask {
                bits_of(given, range.first_masked + skipped))
               << (from - row);
     }
-    return word;
+    return word != 0 && deleted != nullptr ? word & ~load(deleted + row / 32) : word;
   }
 
   static PQ_INLINE uint32_t bits_of(const uint32_t* words, int64_t first) {

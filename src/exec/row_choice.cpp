@@ -27,11 +27,12 @@ DeviceArray<uint32_t> upload_part(Device& device, const RowMask& given,
 }  // namespace
 
 RowChoice::RowChoice(Device& device, std::span<const StepRange> ranges, const uint32_t* matches,
-                     const RowMask* given)
+                     const RowMask* given, const uint32_t* deleted)
     : ranges_(ranges), selection_{ranges.front().begin, ranges.back().end} {
   const int64_t span = selection_.end - selection_.begin;
   for (const StepRange& range : ranges) count_ += range.end - range.begin;
-  if (count_ == span && matches == nullptr && given == nullptr) return;
+  const bool has_mask = matches != nullptr || given != nullptr || deleted != nullptr;
+  if (count_ == span && !has_mask) return;
 
   std::vector<StepRange> own(ranges.begin(), ranges.end());
   const auto part = given != nullptr ? upload_part(device, *given, own) : DeviceArray<uint32_t>();
@@ -40,11 +41,11 @@ RowChoice::RowChoice(Device& device, std::span<const StepRange> ranges, const ui
   const DeviceArray<uint32_t> counts(device, blocks);
   mask_ = DeviceArray<uint32_t>(device, blocks * lanes::kCount);
   launch(device,
-         MakeMask{on_device.data(), item_count(own.size()), matches, part.data(), mask_.data(),
+         MakeMask{on_device.data(), item_count(own.size()), matches, part.data(), deleted, mask_.data(),
                   counts.data()},
          blocks);
   selection_.mask = mask_.data();
-  if (matches == nullptr && given == nullptr) return;
+  if (!has_mask) return;
 
   before_.reserve(blocks + 1);
   before_.push_back(0);

@@ -9,10 +9,11 @@ namespace parquetry {
 
 class RowChoice {
  public:
-  /// The rows of `ranges` that are set in both masks, where those are not null. `matches` is in
-  /// device memory. With either mask, it waits for the device. The ranges must outlive it.
+  /// The rows of `ranges` that are set in `matches` and `given` but not in `deleted`, where those
+  /// are not null. Only `given` is in host memory. With any mask, it waits for the device. The
+  /// ranges must outlive it.
   RowChoice(Device& device, std::span<const StepRange> ranges, const uint32_t* matches = nullptr,
-            const RowMask* given = nullptr);
+            const RowMask* given = nullptr, const uint32_t* deleted = nullptr);
 
   [[nodiscard]] const RowSelection& selection() const { return selection_; }
   [[nodiscard]] int64_t count() const { return count_; }

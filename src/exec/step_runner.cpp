@@ -5,6 +5,7 @@
 #include "column/gather.hpp"
 #include "column/slicer.hpp"
 #include "exec/column_groups.hpp"
+#include "exec/deleted_rows.hpp"
 #include "exec/filter_passes.hpp"
 #include "exec/read_ahead.hpp"
 
@@ -53,8 +54,7 @@ StepRunner::StepRunner(Device& device, const Plan& plan, PageDirectories* direct
 Part StepRunner::run(const Step& step, Attempt& attempt) const {
   Device& device = attempt.device;
   if (evaluator_) return run_filtered(step, attempt);
-  RowChoice rows(device, step.ranges(), nullptr, given_mask());
-  if (plan_.is_filtered()) rows.keep_first(device, attempt.most_rows);
+  RowChoice rows = choose_rows(step, attempt, nullptr);
   if (rows.count() == 0) return {};
 
   const Projection& wanted = plan_.wanted();
@@ -64,9 +64,12 @@ Part StepRunner::run(const Step& step, Attempt& attempt) const {
   return {wanted_.assemble(device, step, rows, std::move(stored)), rows.count()};
 }
 
-const RowMask* StepRunner::given_mask() const {
+RowChoice StepRunner::choose_rows(const Step& step, Attempt& attempt, const uint32_t* matches) const {
   const std::optional<RowMask>& mask = plan_.options().row_mask;
-  return mask ? &*mask : nullptr;
+  const auto deleted = plan_.skips_deleted() ? deleted_rows(attempt.device, step) : DeviceArray<uint32_t>();
+  RowChoice rows(attempt.device, step.ranges(), matches, mask ? &*mask : nullptr, deleted.data());
+  if (plan_.is_filtered()) rows.keep_first(attempt.device, attempt.most_rows);
+  return rows;
 }
 
 Part StepRunner::run_filtered(const Step& step, Attempt& attempt) const {
@@ -89,10 +92,7 @@ Part StepRunner::run_filtered(const Step& step, Attempt& attempt) const {
   HostVector<Array> first = decode_pass(passes.first, candidates);
   if (passes.needs_assembly) first = tested_->assemble(device, step, candidates, std::move(first));
   const Schema& tested = passes.needs_assembly ? *plan_.tested().schema() : passes.tested;
-  RowChoice rows(device, step.ranges(),
-                 evaluator_->matching_rows(device, tested, first, step.rows()).data(),
-                 given_mask());
-  rows.keep_first(device, attempt.most_rows);
+  RowChoice rows = choose_rows(step, attempt, evaluator_->matching_rows(device, tested, first, step.rows()).data());
 
   Schema kept;
   HostVector<Array> early;

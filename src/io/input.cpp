@@ -218,7 +218,7 @@ std::unique_ptr<Input> open_input(const Source& source, Stream stream, Directory
     return std::make_unique<RangeInput>(*ranges);
   }
   if (std::holds_alternative<PlannedSource>(source)) {
-    throw std::invalid_argument("a split is not a file");
+    throw std::invalid_argument("a split or a table is not a file");
   }
   const auto& path = std::get<std::filesystem::path>(source);
   if (is_url(source)) return std::make_unique<RangeInput>(url_source(path));

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "io/input.hpp"
+#include "io/listed_table.hpp"
 #include "io/partitions.hpp"
 #include "io/planned_files.hpp"
 #include "parquetry/options.hpp"
@@ -13,13 +14,15 @@
 namespace parquetry {
 
 struct Listing {
-  /// Never empty. Files are known by their index here.
+  /// Only a table may have none. Files are known by their index here.
   std::vector<Source> files;
   std::vector<Partition> partitions;
   /// Set if these are some of a dataset's files, as a plan found them.
   std::shared_ptr<const PlannedFiles> planned;
   /// Where relative paths start, whatever the working directory is by the time they are opened.
   Directory directory;
+  /// Set if a table's log has listed them.
+  std::shared_ptr<const ListedTable> table;
 };
 
 /// Null if the source is a folder, a glob or planned. For a file, it does no more than

@@ -134,6 +134,8 @@ std::optional<Value> parse_date_or_time(const std::string& text, const DataType&
 
 std::optional<Value> parse_value(const std::string& text, const DataType& type) {
   if (type.layout() == Layout::kString) return Value{text, text};
+  if (type.id == TypeId::kFixedBinary)
+    return text.size() == type.width() ? std::optional(Value{text, text}) : std::nullopt;
   if (is_integer(type.id)) return parse_integer(text, type.id);
   if (type.id == TypeId::kFloat32) return parse_float<float>(text);
   if (type.id == TypeId::kFloat64) return parse_float<double>(text);
@@ -149,7 +151,7 @@ bool can_be_partition(const Field& field) {
   if (field.is_dictionary() && (field.index_type != TypeId::kInt32 || type.large)) return false;
   if (type.id == TypeId::kDecimal) return type.precision <= kMostDecimalDigits && type.scale >= 0;
   if (is_number(type.id)) return type.id != TypeId::kFloat16;
-  return type.layout() == Layout::kString || type.id == TypeId::kBool ||
+  return type.layout() == Layout::kString || type.id == TypeId::kBool || type.id == TypeId::kFixedBinary ||
          type.id == TypeId::kDate32 || type.id == TypeId::kTime || type.id == TypeId::kTimestamp;
 }
 

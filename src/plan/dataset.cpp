@@ -42,6 +42,17 @@ bool same_form(const Footer& a, const Footer& b) {
   }
 }
 
+DeletionVector deleted_from(const Footer& footer, std::string_view bytes) {
+  DeletionVector deleted(bytes);
+  int64_t rows = 0;
+  for (const RowGroup& group : footer.row_groups) rows += group.rows;
+  if (deleted.count(rows, INT64_MAX) != 0) {
+    throw CorruptFileError(
+        fmt::format("its deletion vector has a position beyond its {} rows", rows));
+  }
+  return deleted;
+}
+
 std::vector<DatasetFile> open_files(const Listing& listing, std::span<const uint32_t> indices,
                                     Stream stream) {
   std::vector<DatasetFile> files(indices.size());
@@ -50,7 +61,11 @@ std::vector<DatasetFile> open_files(const Listing& listing, std::span<const uint
       DatasetFile& file = files[i];
       file.index = indices[i];
       std::unique_ptr<Input> opened = open_listed(listing, file.index, stream);
-      file.footer = in_file(opened->name(), [&] { return read_footer(*opened, kSmallTail); });
+      in_file(opened->name(), [&] {
+        file.footer = read_footer(*opened, kSmallTail);
+        if (listing.table != nullptr)
+          file.deleted = deleted_from(file.footer, listing.table->deleted[file.index]);
+      });
       file.input = closed_if_many(listing, file.index, std::move(opened));
     }
   };
@@ -144,10 +159,22 @@ bool is_stored(const Partition& partition, std::span<const FileForm> forms) {
                                      without->input->name()));
 }
 
+/// A Parquet file with no column and no row group, which stands for an empty table's files.
+const std::string& empty_file() {
+  using namespace std::string_literals;
+  static const std::string bytes = "PAR1\x29\x1C\x48\0\x15\0\0\x29\x0C\0\x0A\0\0\0PAR1"s;
+  return bytes;
+}
+
+std::span<const Source> own_files(std::span<const Source> sources) {
+  const auto* listed = sources.size() == 1 ? std::get_if<PlannedSource>(sources.data()) : nullptr;
+  return listed != nullptr && listed->listing != nullptr ? listed->listing->files : sources;
+}
+
 }  // namespace
 
 const void* first_gpu_buffer(std::span<const Source> sources) {
-  for (const Source& source : sources) {
+  for (const Source& source : own_files(sources)) {
     if (const auto* buffer = std::get_if<GpuBuffer>(&source)) return buffer->data;
   }
   return nullptr;
@@ -156,7 +183,7 @@ const void* first_gpu_buffer(std::span<const Source> sources) {
 Dataset::Dataset(std::span<const Source> sources, bool alone, const ReadOptions& options,
                  const Filter& filter, const Directory& directory)
     : stream_(options.stream) {
-  for (const Source& source : sources) {
+  for (const Source& source : own_files(sources)) {
     const auto* buffer = std::get_if<GpuBuffer>(&source);
     if (buffer != nullptr) wait_if_per_thread_stream(stream_, buffer->data);
   }
@@ -170,8 +197,10 @@ Dataset::Dataset(std::span<const Source> sources, bool alone, const ReadOptions&
   } else {
     listing = list_files(sources, options, directory);
     if (listing.planned != nullptr) open_planned(listing);
-    while (listing.planned == nullptr) {
+    if (listing.files.empty()) samples_ = open_skeletons({&empty_file(), 1});
+    while (listing.planned == nullptr && !listing.files.empty()) {
       open_matching(listing, filter);
+      if (listing.table != nullptr) break;
       const std::vector<FileForm> forms = forms_of(files_, forms_of(samples_));
       const size_t dropped =
           std::erase_if(listing.partitions, [&](const auto& key) { return is_stored(key, forms); });
@@ -221,8 +250,9 @@ void Dataset::list_groups() {
     firsts.push_back(groups_.size());
     int64_t position = 0;
     for (int64_t index = 0; index < std::ssize(file.footer.row_groups); ++index) {
-      groups_.push_back({&file, index, file.footer.row_groups[index].rows, position});
-      position += groups_.back().rows;
+      const int64_t rows = file.footer.row_groups[index].rows;
+      groups_.push_back({&file, index, rows, position, file.deleted.count(position, position + rows)});
+      position += rows;
     }
   }
   if (listing_->planned == nullptr) return;
@@ -271,6 +301,7 @@ std::shared_ptr<const Projection> Dataset::project(const Choice& choice, const R
     projection = std::make_shared<Projection>(listing_, choice.forms, std::span<FileForm>(),
                                               options, wanted);
   } catch (const std::invalid_argument&) {
+    if (listing_->table != nullptr && listing_->table->schema != nullptr) throw;
     const std::vector<FileForm> spares = spare_forms(choice);
     if (spares.empty()) throw;
     return std::make_shared<Projection>(listing_, choice.forms, spares, options, wanted);
@@ -284,6 +315,7 @@ std::shared_ptr<const Projection> Dataset::project(const Choice& choice, const R
 PlannedFiles Dataset::describe(const Choice& choice, bool with_spares) const {
   PlannedFiles planned{.names = std::vector<std::string>(listing_->files.size()),
                        .fingerprints = std::vector<uint64_t>(listing_->files.size())};
+  if (listing_->files.empty()) return planned;
   if (with_spares) planned.spare_forms = skeletons_of(spare_forms(choice));
   const std::span<const DatasetFile> opened = files_.empty() ? samples_ : files_;
   const bool any_match = std::ranges::count(choice.matches, true) != 0;

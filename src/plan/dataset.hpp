@@ -6,6 +6,7 @@
 
 #include "filter/bound_filter.hpp"
 #include "filter/index_cache.hpp"
+#include "format/deletion_vector.hpp"
 #include "format/footer.hpp"
 #include "io/listing.hpp"
 #include "io/planned_files.hpp"
@@ -23,6 +24,7 @@ struct DatasetFile {
   Footer footer;
   /// Null unless the dataset keeps indexes.
   std::unique_ptr<IndexCache> indexes;
+  DeletionVector deleted;
 };
 
 struct DatasetGroup {
@@ -32,9 +34,13 @@ struct DatasetGroup {
   int64_t rows = 0;
   /// Of its first row, in its file.
   int64_t position = 0;
+  /// How many of its rows are.
+  int64_t deleted = 0;
+
+  [[nodiscard]] int64_t live_rows() const { return rows - deleted; }
 };
 
-/// The first of the sources that is a GpuBuffer, or null.
+/// The first of the sources, or of their table's files, that is a GpuBuffer, or null.
 const void* first_gpu_buffer(std::span<const Source> sources);
 
 class Dataset {

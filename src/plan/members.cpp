@@ -55,7 +55,7 @@ uint32_t Members::unwanted_member(uint32_t parent) {
   return entry->second;
 }
 
-void Members::add_wanted(const SchemaTree& tree) {
+void Members::add_wanted(const SchemaTree& tree, const StoredNames& names) {
   by_id_ = false;
   add_form(tree);
   has_wanted_ = true;
@@ -66,7 +66,24 @@ void Members::add_wanted(const SchemaTree& tree) {
       throw std::invalid_argument("the schema has two fields with the ID " +
                                   std::to_string(member.id));
     }
+    if (names.contains(member.node)) known_.erase({member.parent, kByName, member.name, 0});
   }
+  for (const auto& [node, stored] : names) {
+    const uint32_t member = forms_[0].members[node];
+    if (members_[member].node != node) continue;  // A list's item is matched by its place.
+    for (const std::string& name : stored)
+      known_.try_emplace({members_[member].parent, kByName, name, 0}, member);
+  }
+}
+
+uint32_t Members::wanted_column(std::string_view name) const {
+  const std::vector<uint32_t>& columns = members_[0].children;
+  const auto found = std::ranges::find(columns, name, [&](uint32_t i) { return members_[i].name; });
+  return has_wanted_ && found != columns.end() ? *found : 0;
+}
+
+void Members::ignore_stored(std::string_view name) {
+  members_[wanted_column(name)].ignores_stored = true;
 }
 
 void Members::match_form(const SchemaTree& tree) {
@@ -95,7 +112,7 @@ void Members::match_form(const SchemaTree& tree) {
       // The name was dropped and added again, or has passed to another column.
       if (!by_place && members_[member].id >= 0 && children_have_ids[node.parent]) member = 0;
     }
-    owners[index] = member != 0 ? member : unwanted_member(parent);
+    owners[index] = member != 0 && !members_[member].ignores_stored ? member : unwanted_member(parent);
   }
   forms_.push_back({&tree, std::move(owners)});
 }
@@ -133,8 +150,7 @@ void Members::add_form(const SchemaTree& tree) {
 }
 
 uint32_t Members::add_partition(std::string_view name) {
-  const auto wanted = has_wanted_ ? known_.find({0, kByName, name, 0}) : known_.end();
-  if (wanted != known_.end()) return wanted->second;
+  if (const uint32_t wanted = wanted_column(name)) return wanted;
   return add_member({.name = name, .left_out = has_wanted_});
 }
 

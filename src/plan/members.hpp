@@ -11,13 +11,18 @@
 
 namespace parquetry {
 
+/// By node.
+using StoredNames = std::map<uint32_t, std::vector<std::string>>;
+
 class Members {
  public:
   explicit Members(bool by_id) : by_id_(by_id) {}
 
-  /// Makes these the only members. It comes first and counts as form 0, and must outlive this. A
-  /// file's field is then matched by ID where both have IDs, and else by name.
-  void add_wanted(const SchemaTree& tree);
+  /// Makes these the only members. It comes first and counts as form 0, and must outlive this, as
+  /// must `names`. A file's field is then matched by ID where both have IDs, and else by name.
+  void add_wanted(const SchemaTree& tree, const StoredNames& names);
+  /// No column of the forms that are added later matches this wanted top-level one.
+  void ignore_stored(std::string_view name);
   /// Adds the next form's schema, which must outlive this. Throws UnsupportedError, which doesn't
   /// name the file.
   void add_form(const SchemaTree& tree);
@@ -57,6 +62,7 @@ class Members {
     bool has_twin = false;
     /// It is wanted only by its name, or not at all if it is not among its parent's children.
     bool left_out = false;
+    bool ignores_stored = false;
   };
 
   struct Form {
@@ -69,6 +75,8 @@ class Members {
   using Key = std::tuple<uint32_t, int64_t, std::string_view, uint32_t>;
 
   [[nodiscard]] Key key_of(const SchemaTree& tree, uint32_t node, uint32_t parent) const;
+  /// 0 if there is none.
+  [[nodiscard]] uint32_t wanted_column(std::string_view name) const;
   uint32_t add_member(const Member& member);
   /// Stands for all of a parent's fields that the wanted schema lacks.
   uint32_t unwanted_member(uint32_t parent);

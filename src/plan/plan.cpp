@@ -7,6 +7,7 @@
 #include "base/errors.hpp"
 #include "base/waiting.hpp"
 #include "format/chunk_range.hpp"
+#include "plan/live_rows.hpp"
 
 namespace parquetry {
 namespace {
@@ -48,6 +49,13 @@ bool has_middle_in(const DatasetGroup& group, ByteRange range) {
   return middle >= range.begin && middle < range.end;
 }
 
+/// The group's rows that hold these of its live ones.
+RowRange stored_range(const DatasetGroup& group, RowRange live) {
+  if (live.end - live.begin == group.live_rows()) return {0, group.rows};
+  LiveRows rows(group);
+  return {rows.stored_row(live.begin), rows.stored_row(live.end - 1) + 1};
+}
+
 std::vector<RowRange> cut_to(std::vector<RowRange> ranges, RowRange bounds) {
   for (RowRange& range : ranges) {
     range = {std::max(range.begin, bounds.begin), std::min(range.end, bounds.end)};
@@ -70,7 +78,10 @@ Plan::Plan(std::shared_ptr<const Dataset> dataset, ReadOptions options,
       files_, options_,
       {options_.columns, options_.file_column, options_.position_column, in_microseconds});
   const int64_t all_rows = choose_groups();
-  if (options_.row_mask) check_mask(*options_.row_mask, all_rows);
+  if (options_.row_mask) {
+    check_mask(*options_.row_mask, all_rows);
+    if (std::ranges::any_of(groups_, &PlannedGroup::deleted)) spread_mask(*options_.row_mask);
+  }
   if (rows) take(*rows, all_rows);
   if (!options_.filters.empty()) {
     tested_ = dataset_->project(
@@ -98,18 +109,33 @@ int64_t Plan::choose_groups() {
   for (const int64_t index : chosen) {
     const DatasetGroup& group = all[index];
     if (options_.byte_range && !has_middle_in(group, *options_.byte_range)) continue;
-    const int64_t skipped = std::min(to_skip, group.rows);
-    const int64_t taken = std::min(to_read, group.rows - skipped);
+    const int64_t skipped = std::min(to_skip, group.live_rows());
+    const int64_t taken = std::min(to_read, group.live_rows() - skipped);
     to_skip -= skipped;
     to_read -= taken;
     if (taken != 0 && files_.matches[group.file - dataset_->files().data()]) {
-      const RowRange bounds{skipped, skipped + taken};
+      const RowRange bounds = stored_range(group, {skipped, skipped + taken});
       groups_.push_back({group, rows, bounds, {bounds}});
     }
-    if (__builtin_add_overflow(rows, group.rows, &rows))
+    if (__builtin_add_overflow(rows, group.live_rows(), &rows))
       throw LimitError("the row groups have 2^63 rows or more");
   }
   return rows;
+}
+
+void Plan::spread_mask(RowMask& mask) {
+  RowMask spread;
+  for (PlannedGroup& group : groups_) {
+    const int64_t first = std::exchange(group.first_chosen, spread.rows);
+    spread.rows += group.rows;
+    spread.bits.resize(divide_up<int64_t>(spread.rows, 8));
+    LiveRows live(group);
+    for (int64_t from = first; from < first + group.live_rows(); ++from) {
+      const int64_t to = group.first_chosen + live.stored_row(from - first);
+      spread.bits[to / 8] |= (mask.bits[from / 8] >> from % 8 & 1) << to % 8;
+    }
+  }
+  mask = std::move(spread);
 }
 
 void Plan::take(std::span<const int64_t> rows, int64_t all_rows) {
@@ -126,8 +152,12 @@ void Plan::take(std::span<const int64_t> rows, int64_t all_rows) {
   auto next = rows.begin();
   for (PlannedGroup& group : groups_) {
     group.ranges.clear();
-    for (; next != rows.end() && *next - group.first_chosen < group.rows; ++next) {
-      const int64_t row = *next - group.first_chosen;
+    const auto has_next = [&] {
+      return next != rows.end() && *next - group.first_chosen < group.live_rows();
+    };
+    if (!has_next()) continue;
+    for (LiveRows live(group); has_next(); ++next) {
+      const int64_t row = live.stored_row(*next - group.first_chosen);
       if (group.ranges.empty() || group.ranges.back().end != row)
         group.ranges.push_back({row, row});
       ++group.ranges.back().end;

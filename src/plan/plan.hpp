@@ -9,7 +9,7 @@ namespace parquetry {
 
 /// A row group with rows that may be wanted.
 struct PlannedGroup : DatasetGroup {
-  /// Of its first row, among the rows of all chosen groups.
+  /// Of its first row, among the live rows of all chosen groups; or else in the plan's row_mask.
   int64_t first_chosen = 0;
   /// What skip_rows and num_rows leave.
   RowRange bounds;
@@ -38,6 +38,8 @@ class Plan {
 
   /// Whether only the device learns which rows are wanted.
   [[nodiscard]] bool is_filtered() const { return !options_.filters.empty() || options_.row_mask; }
+  /// Whether the ranges may hold deleted rows.
+  [[nodiscard]] bool skips_deleted() const { return !is_take_; }
   /// Whether rows may be left out anywhere, not only at the ends.
   [[nodiscard]] bool is_sparse() const { return is_filtered() || is_take_; }
 
@@ -47,6 +49,8 @@ class Plan {
  private:
   /// Gives the number of their rows.
   int64_t choose_groups();
+  /// Gives the caller's mask a bit for each deleted row too.
+  void spread_mask(RowMask& mask);
   void take(std::span<const int64_t> rows, int64_t all_rows);
   void prune();
 

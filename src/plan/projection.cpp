@@ -108,7 +108,7 @@ Projection::Projection(std::shared_ptr<const Listing> listing, std::span<const F
       has_spares_(!spares.empty()) {
   type_options(options_) = type_options(options);
   const bool changes_types = !options.read_dictionary.empty() || !options.read_binary.empty() ||
-                             options.schema != nullptr || !wanted.in_microseconds.empty();
+                             given_schema() != nullptr || !wanted.in_microseconds.empty();
   const bool adds_columns =
       !listing_->partitions.empty() || wanted.file_column || wanted.position_column;
   if (forms.size() > 1 || has_spares_ || options.match_by_id || changes_types || adds_columns) {
@@ -120,12 +120,20 @@ Projection::Projection(std::shared_ptr<const Listing> listing, std::span<const F
   columns_.push_back(wanted_columns(tree, ranks_));
 }
 
+const ArrowSchema* Projection::given_schema() const {
+  const ListedTable* table = listing_->table.get();
+  if (table == nullptr || table->schema == nullptr) return options_.schema.get();
+  if (options_.schema != nullptr)
+    throw std::invalid_argument("a table has its own schema, so it takes no other");
+  return table->schema.get();
+}
+
 void Projection::match(std::span<const FileForm> spares) {
   std::vector<FileForm> forms = forms_;
   std::deque<Footer> spare_footers;
   Names dictionaries = options_.read_dictionary;
   Names binaries = options_.read_binary;
-  if (has_spares_ && options_.schema == nullptr) {
+  if (has_spares_ && given_schema() == nullptr) {
     Names keys;
     for (const Partition& key : listing_->partitions) keys.push_back(key.field.name);
     add_spares(spares, unknown_to(forms, without(wanted_.names.value_or(Names()), keys)),
@@ -139,8 +147,16 @@ void Projection::match(std::span<const FileForm> spares) {
 
   Members members(options_.match_by_id);
   std::optional<WantedSchema> given;
-  if (options_.schema != nullptr)
-    members.add_wanted(given.emplace(import_schema(*options_.schema)).tree());
+  if (const ArrowSchema* schema = given_schema()) {
+    given.emplace(import_schema(*schema));
+    members.add_wanted(given->tree(), given->stored_names());
+  }
+  std::vector<const Partition*> constants;
+  for (const Partition& key : listing_->partitions) constants.push_back(&key);
+  if (listing_->table != nullptr) {
+    for (const Partition* key : constants) members.ignore_stored(key->field.name);
+    for (const Partition& column : listing_->table->defaults) constants.push_back(&column);
+  }
   const uint32_t first_form = given ? 1 : 0;
   Names files;
   for (const FileForm& form : forms) {
@@ -148,9 +164,8 @@ void Projection::match(std::span<const FileForm> spares) {
     in_file(files.back(), [&] { members.add_form(form.footer->schema); });
   }
   std::vector<uint32_t> keys;
-  for (const Partition& key : listing_->partitions) {
-    keys.push_back(members.add_partition(key.field.name));
-  }
+  keys.reserve(constants.size());
+  for (const Partition* key : constants) keys.push_back(members.add_partition(key->field.name));
   members.choose(wanted_.names, dictionaries, binaries);
 
   stored_.resize(forms.size());
@@ -165,7 +180,7 @@ void Projection::match(std::span<const FileForm> spares) {
 
   for (size_t i = 0; i < keys.size(); ++i) {
     const uint32_t place = members.place(keys[i]);
-    if (place != kUnwanted) partitions_[place] = {listing_, &listing_->partitions[i]};
+    if (place != kUnwanted) partitions_[place] = {listing_, constants[i]};
   }
   Schema schema;
   if (given) {
@@ -186,22 +201,35 @@ Schema Projection::follow(Schema chosen, std::span<const std::string> files) {
   std::erase_if(chosen.fields, [&](const Field& field) {
     const auto key = partitions_.find(field.member);
     if (key == partitions_.end()) return false;
-    check_partition(field, *key->second);
+    if (listing_->table == nullptr) check_partition(field, *key->second);
     auto own = std::make_shared<Partition>(*key->second);
+    own->field.member = field.member;
     own->field.nullable = field.nullable;
+    own->field.type = field.type;
+    own->field.index_type = field.index_type;
     own->field.ordered = field.ordered;
     own->field.metadata = field.metadata;
     key->second = std::move(own);
     return true;
   });
+  // The one form of a table without files has no column.
+  if (listing_->files.empty()) return chosen;
+  const TypeRules rules{options_.int96_unit.has_value(), listing_->table != nullptr};
   for (size_t form = 0; form < stored_.size(); ++form) {
     in_file(files[form], [&] {
+      HostVector<Field> with_defaults;
       for (const Field& field : stored_[form].fields) {
-        if (!partitions_.contains(field.member)) continue;
-        throw UnsupportedError("it is both a partition key and, by its field ID, a stored column",
-                               {.column = field.name});
+        const auto key = partitions_.find(field.member);
+        if (key == partitions_.end()) continue;
+        if (!rules.is_table) {
+          throw UnsupportedError("it is both a partition key and, by its field ID, a stored column",
+                                 {.column = field.name});
+        }
+        if (with_defaults.empty()) with_defaults = chosen.fields;
+        with_defaults.push_back(key->second->field);
       }
-      decode_as_wanted(chosen.fields, stored_[form].fields, options_.int96_unit.has_value());
+      std::ranges::sort(with_defaults, {}, &Field::member);
+      decode_as_wanted(with_defaults.empty() ? chosen.fields : with_defaults, stored_[form].fields, rules);
     });
   }
   return chosen;

@@ -58,7 +58,7 @@ class Projection {
   [[nodiscard]] bool is_as_stored() const { return stored_.empty(); }
   /// Whether a column tells where its rows come from: a partition, a file or a position.
   [[nodiscard]] bool has_origins() const { return !partitions_.empty() || wanted_.position_column; }
-  /// By member: the columns with one value for each file.
+  /// By member: the columns with one value for each file, which counts unless the file stores it.
   [[nodiscard]] const auto& partitions() const { return partitions_; }
   [[nodiscard]] static bool is_position(const Field& field) {
     return field.member == kPositionMember;
@@ -69,8 +69,9 @@ class Projection {
   static constexpr uint32_t kPositionMember = ~0U - 1;
 
   void match(std::span<const FileForm> spares);
-  /// Adapts stored_ to the caller's fields, and gives those that files store.
+  /// Adapts stored_ and partitions_ to the caller's fields, and gives those that are no partitions.
   [[nodiscard]] Schema follow(Schema chosen, std::span<const std::string> files);
+  [[nodiscard]] const ArrowSchema* given_schema() const;
   void add_origins(Schema& schema);
   [[nodiscard]] size_t place_of(uint32_t form) const;
   [[nodiscard]] Schema own_schema(const FileForm& form, std::span<const uint32_t> ranks) const;

@@ -64,6 +64,11 @@ bool differs_only_in_form(const DataType& stored, const DataType& wanted) {
 
 bool widens_to(DataType stored, const DataType& wanted) {
   if (stored.layout() != Layout::kFixed || wanted.layout() != Layout::kFixed) return false;
+  if (stored.id == TypeId::kDate32 && wanted.id == TypeId::kTimestamp) return wanted.zone.empty();
+  if (is_signed(stored.id) && wanted.id == TypeId::kDecimal) {
+    const int32_t digits = stored.width() == 8 ? 19 : stored.width() == 4 ? 10 : stored.width() == 2 ? 5 : 3;
+    stored = DataType::decimal(digits, 0, stored.width());
+  }
   if (!stored.zone.empty() && !wanted.zone.empty()) stored.zone = wanted.zone;
   return widen_fixed(stored, wanted) == wanted;
 }
@@ -80,7 +85,7 @@ void check_dictionaries(std::span<const Field> fields) {
 
 class TypeMatcher {
  public:
-  explicit TypeMatcher(bool keeps_int96_unit) : keeps_int96_unit_(keeps_int96_unit) {}
+  explicit TypeMatcher(TypeRules rules) : rules_(rules) {}
 
   void match_members(const std::string& prefix, std::span<const Field> wanted,
                      std::span<Field> stored) const {
@@ -101,9 +106,12 @@ class TypeMatcher {
     if (stored.leaf.physical == PhysicalType::kInt96 && stored.type.id == TypeId::kTimestamp &&
         wanted.type.id == TypeId::kTimestamp) {
       // INT96 has no unit of its own, and doesn't say whether it is an instant.
-      if (!keeps_int96_unit_) decode_int96_exactly(stored, wanted.type.unit);
+      if (!rules_.keeps_int96_unit) decode_int96_exactly(stored, wanted.type.unit);
       stored.type.zone = wanted.type.zone;
     }
+    if (rules_.is_table && stored.type.id == TypeId::kTimestamp) stored.type.zone = wanted.type.zone;
+    if (rules_.is_table && stored.type.id == TypeId::kBinary && is_text(wanted))
+      stored.type.id = TypeId::kString;
     const bool as_decoded = differs_only_in_form(stored.type, wanted.type);
     if (!as_decoded && !widens_to(stored.type, wanted.type)) {
       throw UnsupportedError(
@@ -125,7 +133,7 @@ class TypeMatcher {
     }
   }
 
-  bool keeps_int96_unit_;
+  TypeRules rules_;
 };
 
 }  // namespace
@@ -161,6 +169,10 @@ void WantedSchema::add_field(Field& field, uint32_t parent) {
   const Logical kind = is_map ? Logical::kMap : is_collection ? Logical::kList : Logical::kNone;
   const uint32_t index = field.member = open_node(field.name, parent, kind, Repetition::kOptional);
   tree_.nodes[index].field_id = field_id(field);
+  std::erase_if(field.metadata, [&](const auto& pair) {
+    if (pair.first == kStoredNameKey) stored_names_[index].push_back(pair.second);
+    return pair.first == kStoredNameKey;
+  });
   if (field.children.empty()) {
     tree_.nodes[index].physical = PhysicalType{};
     field.column = static_cast<uint32_t>(tree_.columns.size());
@@ -180,10 +192,9 @@ Schema WantedSchema::chosen(std::span<const uint32_t> ranks) const {
   return schema;
 }
 
-void decode_as_wanted(std::span<const Field> wanted, std::span<Field> stored,
-                      bool keeps_int96_unit) {
+void decode_as_wanted(std::span<const Field> wanted, std::span<Field> stored, TypeRules rules) {
   check_dictionaries(wanted);
-  TypeMatcher(keeps_int96_unit).match_members("", wanted, stored);
+  TypeMatcher(rules).match_members("", wanted, stored);
 }
 
 }  // namespace parquetry
