@@ -33,10 +33,15 @@ Value value_of(const Partition& partition, size_t file) {
   return partition.texts[index];
 }
 
+/// The package has a table's already.
+std::span<const Partition> hive_partitions(const Listing& listing) {
+  return std::span(listing.partitions)
+      .first(listing.table != nullptr ? 0 : listing.partitions.size());
+}
+
 std::vector<Key> keys_of(const PlanSummary& found) {
   std::vector<Key> keys;
-  keys.reserve(found.listing.partitions.size());
-  for (const Partition& partition : found.listing.partitions) {
+  for (const Partition& partition : hive_partitions(found.listing)) {
     const Field& field = partition.field;
     keys.emplace_back(field.name, format_string(field.type), field.is_dictionary(), field.nullable);
   }
@@ -48,8 +53,7 @@ nb::list files_of(const PlanSummary& found) {
   nb::list files;
   for (size_t file = 0; file < listing.files.size(); ++file) {
     std::vector<Value> values;
-    values.reserve(listing.partitions.size());
-    for (const Partition& key : listing.partitions) values.push_back(value_of(key, file));
+    for (const Partition& key : hive_partitions(listing)) values.push_back(value_of(key, file));
     files.append(nb::make_tuple(std::holds_alternative<RangeSource>(listing.files[file]),
                                 to_bytes(listing.planned->names[file]),
                                 listing.planned->fingerprints[file], values));

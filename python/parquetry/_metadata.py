@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from parquetry import _core
 from parquetry._filter import python_bound
-from parquetry._source import Opener
+from parquetry._lake import Store, open_sources
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -146,4 +146,6 @@ def metadata(
     source: Sources, *, storage_options: dict[str, Any] | None = None, filesystem: Any = None
 ) -> Metadata:
     """Read the footers of a file or of many, and no page. The arguments are as for `read`."""
-    return Metadata(_core.metadata(Opener(0, storage_options, filesystem).open_many(source)))
+    return Metadata(
+        _core.metadata(open_sources(source, 0, Store(storage_options, filesystem)).native)
+    )

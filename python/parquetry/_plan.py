@@ -17,6 +17,7 @@ from parquetry._split import PlannedFile, Remote, Shared, Split
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+    from parquetry._lake import TableVersion
     from parquetry._url import UrlFile
 
 
@@ -25,6 +26,7 @@ def make_splits(
     urls: list[UrlFile],
     directory: bytes,
     partitioning: Any,
+    table: TableVersion | None,
     given: dict[str, Any],
     splits: int | None,
     split_bytes: int | None,
@@ -41,11 +43,12 @@ def make_splits(
     if summary.is_one_file:
         options["match_by_id"] = None
     options = {key: value for key, value in sorted(options.items()) if value is not None}
-    shared = Shared(options, summary.keys(), summary.forms(), summary.spare_forms()).pack()
-    files = _planned_files(summary, urls, directory)
+    forms = (summary.forms(), summary.spare_forms())
+    shared = Shared(options, summary.keys(), *forms, None if table is None else table.layout).pack()
+    files = _planned_files(summary, urls, directory, table)
     groups = summary.groups()
     if not groups:
-        return [Split(0, 0, shared, ((next(iter(files.values())), ()),))]
+        return [Split(0, 0, shared, tuple((file, ()) for file in files.values())[:1])]
     bounds = _bounds(groups, splits, split_bytes)
     return [_split(groups[begin:end], files, shared) for begin, end in itertools.pairwise(bounds)]
 
@@ -59,7 +62,7 @@ def _check_sizes(**sizes: int | None) -> None:
 
 
 def _planned_files(
-    summary: _core.PlanSummary, remote: list[UrlFile], directory: bytes
+    summary: _core.PlanSummary, remote: list[UrlFile], directory: bytes, table: TableVersion | None
 ) -> dict[int, PlannedFile]:
     """Those that were opened, by their place in the listing."""
     pickled = functools.cache(pickle.dumps)
@@ -74,7 +77,8 @@ def _planned_files(
             place = os.path.join(directory, name)
         else:
             place = Remote(pickled(url.system), url.path, url.url, url.read_version())
-        files[index] = PlannedFile(place, name, fingerprint, tuple(partitions))
+        rows = None if table is None else table.files[index][1]
+        files[index] = PlannedFile(place, name, fingerprint, tuple(partitions), rows)
     return files
 
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from parquetry._filter import Filters
     from parquetry._options import ArrowSchemaLike
     from parquetry._scan import Scan
-    from parquetry._source import Name, Sources
+    from parquetry._source import LakeTable, Name, Sources
     from parquetry._split import Split
     from parquetry._table import Table
 
@@ -55,6 +55,7 @@ def read(
             `__cuda_array_interface__`, which is read in place.
             Many files: a folder, a glob, or a list of sources. Hive partitions become columns.
             Or a split from `plan`, or a list of them.
+            Or a table: a Delta folder or `DeltaTable`; a pyiceberg table, scan or metadata file.
         columns: Names, in the order wanted; "a.b" gives struct a with only field b. Default: all.
         filters: Only rows that match are read: [("a", ">", 5), ("b", "in", {"x", "y"})] must all
             hold, and of a list of such lists, any one. The columns need not be among `columns`.
@@ -127,7 +128,7 @@ def scan(
 
 
 def plan(
-    source: Name | Sequence[Name],
+    source: Name | Sequence[Name] | LakeTable,
     columns: Iterable[str] | None = None,
     *,
     splits: int | None = None,
@@ -155,7 +156,7 @@ def plan(
     except the only one of a plan that has no row group.
 
     Args:
-        source: A path, folder, glob or URL, or a list of them.
+        source: A path, folder, glob or URL, or a list of them; or a table.
         columns: As for `read`, like all arguments after `split_bytes`. Each split keeps them.
         splits: How many splits to make, if there are that many row groups.
         split_bytes: Or else their mean size at most, where row groups are smaller. A split's size

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from parquetry import _core
 from parquetry._allocator import use_allocator
+from parquetry._lake import Store, open_sources
 from parquetry._metadata import Metadata
 from parquetry._options import (
     CHOOSING_ROWS,
@@ -26,7 +27,7 @@ from parquetry._options import (
 from parquetry._pandas import OpenFiles, Origin, ScanIndex, index_of_table, left_out_index
 from parquetry._plan import make_splits
 from parquetry._scan import Scan
-from parquetry._source import Opener, stream_handle
+from parquetry._source import stream_handle
 from parquetry._split import as_splits, open_splits
 from parquetry._table import Table
 
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
     from typing_extensions import Self
 
+    from parquetry._lake import TableVersion
     from parquetry._source import Sources
     from parquetry._split import Split
     from parquetry._url import UrlFile
@@ -55,6 +57,7 @@ class Reader:
     _native: _core.Source | None
     _defaults: dict[str, Any]
     _is_open = False
+    _version: TableVersion | None = None
     _origin: Origin | None = None
 
     def __init__(
@@ -90,18 +93,16 @@ class Reader:
             self._native, self._planned = open_splits(splits)
             self._names = splits
             return
-        opener = Opener(
-            stream_handle(stream), opening.get("storage_options"), opening.get("filesystem")
-        )
-        self._native = opener.open_many(source)
+        store = Store(opening.get("storage_options"), opening.get("filesystem"))
+        self._native, opener, self._version = open_sources(source, stream_handle(stream), store)
         names = source if isinstance(source, (list, tuple)) else [source]
-        if all(isinstance(name, (str, os.PathLike)) for name in names):
+        if self._version is not None or all(isinstance(name, (str, os.PathLike)) for name in names):
             self._urls = cast("list[UrlFile]", opener.range_files)
             self._names = list(source) if isinstance(source, list) else source
 
     @property
     def num_rows(self) -> int:
-        """The rows of all files, before any filter."""
+        """The rows of all files, before any filter. A table's deleted rows don't count."""
         return _core.num_rows(self._source())
 
     @functools.cached_property
@@ -177,7 +178,7 @@ class Reader:
         """As `parquetry.plan`."""
         check_names("plan", options, PLANNED)
         if self._urls is None:
-            raise TypeError("plan takes paths and URLs, which other processes can open too")
+            raise TypeError("plan takes paths, URLs and tables, which other processes can open too")
         given = self._defaults | self._given("plan", columns, options)
         kept = {name: value for name, value in given.items() if name in PLANNED}
         return make_splits(
@@ -185,6 +186,7 @@ class Reader:
             self._urls,
             self._directory,
             self._partitioning,
+            self._version,
             kept,
             splits,
             split_bytes,

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import TypeAlias
 
+    from deltalake import DeltaTable
+    from pyiceberg.table import DataScan
+    from pyiceberg.table import Table as IcebergTable
     from typing_extensions import Buffer
 
     from parquetry._ranges import Fetcher, RangeFile
@@ -34,7 +37,8 @@ if TYPE_CHECKING:
 
     Name: TypeAlias = str | os.PathLike[str]
     Source: TypeAlias = Name | Readable | Buffer | DLPackTensor | CudaArray
-    Sources: TypeAlias = Source | Sequence[Source] | Split | Sequence[Split]
+    LakeTable: TypeAlias = DeltaTable | IcebergTable | DataScan
+    Sources: TypeAlias = Source | Sequence[Source] | Split | Sequence[Split] | LakeTable
 
 # DLPack's device types.
 DLPACK_CPU, DLPACK_CUDA, _DLPACK_PINNED, _DLPACK_MANAGED = 1, 2, 3, 13

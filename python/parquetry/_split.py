@@ -13,6 +13,7 @@ from parquetry import _core
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+    from parquetry._lake import FileRows, Layout
     from parquetry._url import Version
 
 
@@ -23,6 +24,7 @@ class Shared(NamedTuple):
     keys: list[tuple[str, str, bool, bool]]
     forms: list[bytes]
     spare_forms: list[bytes]
+    table: Layout | None
 
     def pack(self) -> bytes:
         return zlib.compress(pickle.dumps(tuple(self)))
@@ -42,6 +44,8 @@ class PlannedFile(NamedTuple):
     name: bytes
     fingerprint: int
     partitions: tuple[str | None, ...]
+    # In a table, they take the place of those.
+    rows: FileRows | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,14 +53,14 @@ class Split:
     """Some row groups of a `plan`. `read` and `scan` take one, or a list of them in any order.
 
     Attributes:
-        num_rows: Their rows, before the filter.
+        num_rows: Their rows, before the filter, and without a table's deleted ones.
         num_bytes: The stored bytes of their wanted and filtered columns.
     """
 
     num_rows: int
     num_bytes: int
     _shared: bytes
-    # Each file with its row groups. A split without any has one file, which tells the schema.
+    # Each file with its row groups. A split without any has at most one file, for the schema.
     _parts: tuple[tuple[PlannedFile, tuple[int, ...]], ...]
 
     @property
@@ -82,7 +86,7 @@ def as_splits(source: object) -> Sequence[Split]:
 
 def open_splits(splits: Sequence[Split]) -> tuple[_core.Source, dict[str, Any]]:
     """Their source, in which each file comes once, and the options that the plan has set."""
-    options, keys, forms, spare_forms = pickle.loads(zlib.decompress(splits[0]._shared))
+    options, keys, forms, spare_forms, table = pickle.loads(zlib.decompress(splits[0]._shared))
     places: dict[PlannedFile, int] = {}
     groups: list[tuple[int, int]] = []
     for split in splits:
@@ -93,7 +97,8 @@ def open_splits(splits: Sequence[Split]) -> tuple[_core.Source, dict[str, Any]]:
         (source, file.name, file.fingerprint, file.partitions)
         for source, file in zip(_open_files(list(places)), places, strict=True)
     ]
-    return _core.planned_source(files, keys, groups, forms, spare_forms), options
+    native = _core.planned_source(files, keys, groups, forms, spare_forms)
+    return native if table is None else table.apply(native, [file.rows for file in places]), options
 
 
 def _open_files(files: list[PlannedFile]) -> list[_core.Source]:

@@ -103,7 +103,8 @@ std::map<uint32_t, std::vector<size_t>> list_columns(const Dataset& dataset,
 }
 
 Metadata describe(const Dataset& dataset) {
-  const Footer& first = *dataset.choose({}).forms[0].footer;
+  const Footer& first =
+      dataset.files().empty() ? *dataset.choose({}).forms[0].footer : dataset.files()[0].footer;
   Metadata result{.created_by = std::string(first.created_by),
                   .key_values = {first.key_values.begin(), first.key_values.end()}};
   const auto places = list_columns(dataset, result.columns);
@@ -135,23 +136,24 @@ Metadata describe(const Dataset& dataset) {
   }
 
   result.row_groups.resize(groups.size());
-  in_blocks(
-      groups.size(), kChunksPerTask / (result.columns.size() + 1) + 1,
-      [&](size_t begin, size_t end) {
-        for (size_t i = begin; i < end; ++i) {
-          const DatasetGroup& group = groups[i];
-          const std::span<const Chunk> chunks = group.file->footer.row_groups[group.index].chunks;
-          expect_heap_growth(sizeof(ChunkMetadata) * (result.columns.size() - chunks.size()));
-          result.row_groups[i] = {group.live_rows(), std::vector<ChunkMetadata>(result.columns.size())};
-          for (uint32_t column = 0; column < chunks.size(); ++column) {
-            ChunkMetadata& chunk =
-                result.row_groups[i]
-                    .chunks[places.empty() ? column : places.at(group.file->form)[column]];
-            chunk = describe_chunk(chunks[column]);
-            chunk.statistics = statistics[file_of(group)].of({&group.index, 1}, column);
-          }
-        }
-      });
+  in_blocks(groups.size(), kChunksPerTask / (result.columns.size() + 1) + 1,
+            [&](size_t begin, size_t end) {
+              for (size_t i = begin; i < end; ++i) {
+                const DatasetGroup& group = groups[i];
+                const std::span<const Chunk> chunks =
+                    group.file->footer.row_groups[group.index].chunks;
+                expect_heap_growth(sizeof(ChunkMetadata) * (result.columns.size() - chunks.size()));
+                result.row_groups[i] = {group.live_rows(),
+                                        std::vector<ChunkMetadata>(result.columns.size())};
+                for (uint32_t column = 0; column < chunks.size(); ++column) {
+                  ChunkMetadata& chunk =
+                      result.row_groups[i]
+                          .chunks[places.empty() ? column : places.at(group.file->form)[column]];
+                  chunk = describe_chunk(chunks[column]);
+                  chunk.statistics = statistics[file_of(group)].of({&group.index, 1}, column);
+                }
+              }
+            });
   return result;
 }
 

@@ -41,8 +41,8 @@ RowChoice::RowChoice(Device& device, std::span<const StepRange> ranges, const ui
   const DeviceArray<uint32_t> counts(device, blocks);
   mask_ = DeviceArray<uint32_t>(device, blocks * lanes::kCount);
   launch(device,
-         MakeMask{on_device.data(), item_count(own.size()), matches, part.data(), deleted, mask_.data(),
-                  counts.data()},
+         MakeMask{on_device.data(), item_count(own.size()), matches, part.data(), deleted,
+                  mask_.data(), counts.data()},
          blocks);
   selection_.mask = mask_.data();
   if (!has_mask) return;

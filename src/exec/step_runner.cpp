@@ -64,9 +64,11 @@ Part StepRunner::run(const Step& step, Attempt& attempt) const {
   return {wanted_.assemble(device, step, rows, std::move(stored)), rows.count()};
 }
 
-RowChoice StepRunner::choose_rows(const Step& step, Attempt& attempt, const uint32_t* matches) const {
+RowChoice StepRunner::choose_rows(const Step& step, Attempt& attempt,
+                                  const uint32_t* matches) const {
   const std::optional<RowMask>& mask = plan_.options().row_mask;
-  const auto deleted = plan_.skips_deleted() ? deleted_rows(attempt.device, step) : DeviceArray<uint32_t>();
+  const auto deleted =
+      plan_.skips_deleted() ? deleted_rows(attempt.device, step) : DeviceArray<uint32_t>();
   RowChoice rows(attempt.device, step.ranges(), matches, mask ? &*mask : nullptr, deleted.data());
   if (plan_.is_filtered()) rows.keep_first(attempt.device, attempt.most_rows);
   return rows;
@@ -92,7 +94,8 @@ Part StepRunner::run_filtered(const Step& step, Attempt& attempt) const {
   HostVector<Array> first = decode_pass(passes.first, candidates);
   if (passes.needs_assembly) first = tested_->assemble(device, step, candidates, std::move(first));
   const Schema& tested = passes.needs_assembly ? *plan_.tested().schema() : passes.tested;
-  RowChoice rows = choose_rows(step, attempt, evaluator_->matching_rows(device, tested, first, step.rows()).data());
+  RowChoice rows = choose_rows(
+      step, attempt, evaluator_->matching_rows(device, tested, first, step.rows()).data());
 
   Schema kept;
   HostVector<Array> early;

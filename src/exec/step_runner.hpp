@@ -59,7 +59,8 @@ class StepRunner {
  private:
   [[nodiscard]] Part run_filtered(const Step& step, Attempt& attempt) const;
   /// Those that are in `matches`, unless it is null, and in the caller's mask, and are not deleted.
-  [[nodiscard]] RowChoice choose_rows(const Step& step, Attempt& attempt, const uint32_t* matches) const;
+  [[nodiscard]] RowChoice choose_rows(const Step& step, Attempt& attempt,
+                                      const uint32_t* matches) const;
   [[nodiscard]] HostVector<Array> decode(const Step& step, Attempt& attempt,
                                          std::span<const uint32_t> columns,
                                          const std::function<const Schema&()>& schema,

@@ -151,8 +151,9 @@ bool can_be_partition(const Field& field) {
   if (field.is_dictionary() && (field.index_type != TypeId::kInt32 || type.large)) return false;
   if (type.id == TypeId::kDecimal) return type.precision <= kMostDecimalDigits && type.scale >= 0;
   if (is_number(type.id)) return type.id != TypeId::kFloat16;
-  return type.layout() == Layout::kString || type.id == TypeId::kBool || type.id == TypeId::kFixedBinary ||
-         type.id == TypeId::kDate32 || type.id == TypeId::kTime || type.id == TypeId::kTimestamp;
+  return type.layout() == Layout::kString || type.id == TypeId::kBool ||
+         type.id == TypeId::kFixedBinary || type.id == TypeId::kDate32 ||
+         type.id == TypeId::kTime || type.id == TypeId::kTimestamp;
 }
 
 /// A code such as 00501. Two digits, as in month=01, are a number.

@@ -251,7 +251,8 @@ void Dataset::list_groups() {
     int64_t position = 0;
     for (int64_t index = 0; index < std::ssize(file.footer.row_groups); ++index) {
       const int64_t rows = file.footer.row_groups[index].rows;
-      groups_.push_back({&file, index, rows, position, file.deleted.count(position, position + rows)});
+      groups_.push_back(
+          {&file, index, rows, position, file.deleted.count(position, position + rows)});
       position += rows;
     }
   }

@@ -112,7 +112,8 @@ void Members::match_form(const SchemaTree& tree) {
       // The name was dropped and added again, or has passed to another column.
       if (!by_place && members_[member].id >= 0 && children_have_ids[node.parent]) member = 0;
     }
-    owners[index] = member != 0 && !members_[member].ignores_stored ? member : unwanted_member(parent);
+    owners[index] =
+        member != 0 && !members_[member].ignores_stored ? member : unwanted_member(parent);
   }
   forms_.push_back({&tree, std::move(owners)});
 }

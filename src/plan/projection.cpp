@@ -229,7 +229,8 @@ Schema Projection::follow(Schema chosen, std::span<const std::string> files) {
         with_defaults.push_back(key->second->field);
       }
       std::ranges::sort(with_defaults, {}, &Field::member);
-      decode_as_wanted(with_defaults.empty() ? chosen.fields : with_defaults, stored_[form].fields, rules);
+      decode_as_wanted(with_defaults.empty() ? chosen.fields : with_defaults, stored_[form].fields,
+                       rules);
     });
   }
   return chosen;

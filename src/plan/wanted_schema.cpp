@@ -66,7 +66,10 @@ bool widens_to(DataType stored, const DataType& wanted) {
   if (stored.layout() != Layout::kFixed || wanted.layout() != Layout::kFixed) return false;
   if (stored.id == TypeId::kDate32 && wanted.id == TypeId::kTimestamp) return wanted.zone.empty();
   if (is_signed(stored.id) && wanted.id == TypeId::kDecimal) {
-    const int32_t digits = stored.width() == 8 ? 19 : stored.width() == 4 ? 10 : stored.width() == 2 ? 5 : 3;
+    const int32_t digits = stored.width() == 8   ? 19
+                           : stored.width() == 4 ? 10
+                           : stored.width() == 2 ? 5
+                                                 : 3;
     stored = DataType::decimal(digits, 0, stored.width());
   }
   if (!stored.zone.empty() && !wanted.zone.empty()) stored.zone = wanted.zone;
@@ -109,7 +112,8 @@ class TypeMatcher {
       if (!rules_.keeps_int96_unit) decode_int96_exactly(stored, wanted.type.unit);
       stored.type.zone = wanted.type.zone;
     }
-    if (rules_.is_table && stored.type.id == TypeId::kTimestamp) stored.type.zone = wanted.type.zone;
+    if (rules_.is_table && stored.type.id == TypeId::kTimestamp)
+      stored.type.zone = wanted.type.zone;
     if (rules_.is_table && stored.type.id == TypeId::kBinary && is_text(wanted))
       stored.type.id = TypeId::kString;
     const bool as_decoded = differs_only_in_form(stored.type, wanted.type);

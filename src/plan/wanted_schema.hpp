@@ -48,7 +48,8 @@ struct TypeRules {
 };
 
 /// Has a file's fields decoded as the wanted ones, as far as decoding can: Joiner widens the rest.
-/// Both are labelled by Members. Throws UnsupportedError, which doesn't name the file, if some value might not be reached exactly.
+/// Both are labelled by Members. Throws UnsupportedError, which doesn't name the file, if some
+/// value might not be reached exactly.
 void decode_as_wanted(std::span<const Field> wanted, std::span<Field> stored, TypeRules rules);
 
 }  // namespace parquetry
