@@ -178,7 +178,7 @@ class Reader:
         """As `parquetry.plan`."""
         check_names("plan", options, PLANNED)
         if self._urls is None:
-            raise TypeError("plan takes paths, URLs and tables, which other processes can open too")
+            raise TypeError("plan takes tables, paths and URLs, which other processes can open too")
         given = self._defaults | self._given("plan", columns, options)
         kept = {name: value for name, value in given.items() if name in PLANNED}
         return make_splits(

@@ -39,11 +39,12 @@ bool matches(const std::string& pattern, const Entry& entry) {
 }
 
 [[noreturn]] void refuse_table(const std::string& folder, std::string_view format,
-                               std::string_view live_files) {
-  throw UnsupportedError(fmt::format(
-      "'{}' is {} table, whose folder also holds deleted and overwritten rows. Pass a list of its "
-      "live files instead: {}",
-      folder.empty() ? "." : folder, format, live_files));
+                               std::string_view in_python, std::string_view live_files) {
+  throw UnsupportedError(
+      fmt::format("'{}' is {} table, whose folder also holds deleted and overwritten rows. In "
+                  "Python, install {}. "
+                  "Elsewhere, pass a list of its live files: {}",
+                  folder.empty() ? "." : folder, format, in_python, live_files));
 }
 
 class Finder {
@@ -143,7 +144,7 @@ class Finder {
 
   void refuse_delta(const std::string& folder) const {
     if (tables_ == Tables::kList || !system_.is_folder(join_path(folder, kDeltaLog))) return;
-    refuse_table(folder, "a Delta",
+    refuse_table(folder, "a Delta", "parquetry[delta] and pass that folder alone, or a DeltaTable",
                  "deltalake.DeltaTable(path).file_uris(), unless it has deletion vectors");
   }
 
@@ -154,9 +155,11 @@ class Finder {
       if (!entry.name.ends_with(".metadata.json") && !entry.name.ends_with(".metadata.json.gz")) {
         continue;
       }
-      refuse_table(folder, "an Iceberg",
-                   "with pyiceberg, [task.file.file_path for task in table.scan().plan_files()], "
-                   "unless a task has delete files");
+      refuse_table(
+          folder, "an Iceberg",
+          "parquetry[iceberg] and pass a pyiceberg table, or its current .metadata.json file",
+          "with pyiceberg, [task.file.file_path for task in table.scan().plan_files()], "
+          "unless a task has delete files");
     }
   }
 
