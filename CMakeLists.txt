@@ -59,7 +59,7 @@ target_compile_features(parquetry PUBLIC cxx_std_20)
 target_include_directories(parquetry PUBLIC include PRIVATE src)
 target_include_directories(parquetry SYSTEM PRIVATE ${FLATBUFFERS_INCLUDE_DIR})
 target_link_libraries(parquetry PRIVATE fmt::fmt-header-only TBB::tbb PkgConfig::codecs
-    PkgConfig::curl)
+    PkgConfig::curl PkgConfig::crypto nlohmann_json::nlohmann_json)
 target_compile_definitions(parquetry PRIVATE PARQUETRY_CUDA=$<BOOL:${PARQUETRY_CUDA}>)
 
 if(PARQUETRY_CUDA)

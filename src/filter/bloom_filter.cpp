@@ -18,7 +18,8 @@ constexpr uint32_t kSalts[] = {0x47b6137b, 0x44974d91, 0x8824ad5b, 0xa2b7289d,
 Extent find_bloom_blocks(const Input& input, const ChunkInfo& info) {
   const auto [offset, stated_size] = info.bloom_filter;
   const int64_t room = min_of(info.room_at(offset), stated_size != 0 ? stated_size : INT64_MAX);
-  const std::vector<uint8_t> header = info.read(input, {offset, min_of(room, kMaxHeaderBytes)});
+  const std::vector<uint8_t> header =
+      info.read(input, {offset, min_of(room, kMaxHeaderBytes)}, ModuleType::kBloomHeader);
   ThriftReader reader(header.data(), header.size());
   int64_t size = 0;
   // The algorithm, the hash and the compression are unions, in fields 2 to 4.
@@ -35,11 +36,13 @@ Extent find_bloom_blocks(const Input& input, const ChunkInfo& info) {
     }
     reader.skip(field.type);
   }
+  const int64_t header_size =
+      info.chunk().encrypted ? std::ssize(header) + kModuleOverhead : reader.position();
   if (reader.failed() || known != kUnions || size <= 0 || size % kBlockSize != 0 ||
-      size > room - reader.position()) {
+      size > room - header_size) {
     return {};
   }
-  return {offset + reader.position(), size};
+  return {offset + header_size, size};
 }
 
 BloomProbe::BloomProbe(std::string_view value, int64_t size)

@@ -1,16 +1,12 @@
 #include "filter/chunk_info.hpp"
 
+#include "base/errors.hpp"
 #include "base/host_memory.hpp"
 #include "format/thrift.hpp"
-#include "io/input.hpp"
+#include "io/decrypted_input.hpp"
 
 namespace parquetry {
 namespace {
-
-/// parse_footer() has passed over all of these bytes, so the reader won't fail.
-ThriftReader reader_at(const Footer& footer, uint32_t position) {
-  return {reinterpret_cast<const uint8_t*>(footer.bytes.data()), footer.bytes.size(), position};
-}
 
 void read_statistics(ThriftReader& reader, Statistics& statistics) {
   for (ThriftField field; reader.next(field);) {
@@ -60,9 +56,9 @@ ChunkInfo::ChunkInfo(const Footer& footer, size_t group, uint32_t column)
       group(group),
       column(column),
       statistics{.rows = footer.row_groups[group].rows} {
-  // Its offsets are not this file's, and the read will refuse it.
-  if (chunk().external) return;
-  ThriftReader reader = reader_at(footer, chunk().position);
+  // Nothing that its offsets lead to can be used, and the read will refuse it.
+  if (chunk().external || chunk().locked) return;
+  ThriftReader reader = footer.reader_at(chunk().position);
   for (ThriftField field; reader.next(field);) {
     switch (field.tag()) {
       case tag(3, Wire::kStruct):
@@ -84,25 +80,34 @@ ChunkInfo::ChunkInfo(const Footer& footer, size_t group, uint32_t column)
         reader.skip(field.type);
     }
   }
+  if (!chunk().encrypted) return;
+  const std::span<const uint8_t> decrypted = footer.encryption->column_metadata(group, column);
+  reader = {decrypted.data(), decrypted.size()};
+  read_column_metadata(reader, *this);
 }
 
 int64_t ChunkInfo::room_at(int64_t offset) const {
   return offset < kMagicSize || offset > footer.offset ? 0 : footer.offset - offset;
 }
 
-std::vector<uint8_t> ChunkInfo::read(const Input& input, Extent extent) const {
+std::vector<uint8_t> ChunkInfo::read(const Input& input, Extent extent, ModuleType type) const {
   if (extent.size <= 0 || extent.size > room_at(extent.offset)) return {};
   // An index may spend 7 bytes on a page, and its parsed form takes some 250.
   expect_heap_growth(size_t{40} * extent.size);
+  if (chunk().encrypted) {
+    const auto module = read_module(input.stored(), {extent.offset, footer.offset}, extent.size);
+    return locating([&] { return chunk_location(footer, static_cast<int64_t>(group), column); },
+                    [&] { return footer.encryption->plaintext({type, group, column}, module); });
+  }
   std::vector<uint8_t> bytes(extent.size);
-  input.read(extent.offset, bytes);
+  input.stored().read(extent.offset, bytes);
   return bytes;
 }
 
 std::vector<ColumnOrder> read_column_orders(const Footer& footer) {
   std::vector<ColumnOrder> orders(footer.schema.columns.size(), ColumnOrder::kNone);
   if (footer.column_orders == 0) return orders;
-  ThriftReader reader = reader_at(footer, footer.column_orders);
+  ThriftReader reader = footer.reader_at(footer.column_orders);
   if (reader.list(Wire::kStruct) != orders.size()) return orders;
   for (ColumnOrder& order : orders) {
     ThriftField member;

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "format/footer.hpp"
+#include "format/encryption.hpp"
 
 namespace parquetry {
 
@@ -43,8 +43,10 @@ struct ChunkInfo {
   [[nodiscard]] const Chunk& chunk() const { return footer.row_groups[group].chunks[column]; }
   /// The bytes from `offset` to the footer; 0 if it doesn't lie between the magic and the footer.
   [[nodiscard]] int64_t room_at(int64_t offset) const;
-  /// Empty unless the extent lies between the magic and the footer.
-  [[nodiscard]] std::vector<uint8_t> read(const Input& input, Extent extent) const;
+  /// Empty unless the extent lies between the magic and the footer. Of an encrypted chunk it gives
+  /// the plaintext of the whole module that starts there, and throws if that is not authentic.
+  [[nodiscard]] std::vector<uint8_t> read(const Input& input, Extent extent,
+                                          ModuleType type = ModuleType::kBloomBitset) const;
 
   const Footer& footer;
   size_t group;

@@ -97,7 +97,7 @@ std::vector<PageLocation> read_offset_index(const Input& input, const Footer& fo
 }
 
 std::vector<PageLocation> read_offset_index(const Input& input, const ChunkInfo& info) {
-  const std::vector<uint8_t> bytes = info.read(input, info.offset_index);
+  const std::vector<uint8_t> bytes = info.read(input, info.offset_index, ModuleType::kOffsetIndex);
   ThriftReader reader(bytes.data(), bytes.size());
   std::vector<PageLocation> pages;
   for (ThriftField field; reader.next(field);) {
@@ -114,7 +114,8 @@ std::vector<PageLocation> read_offset_index(const Input& input, const ChunkInfo&
 ColumnIndex read_column_index(const Input& input, const ChunkInfo& info,
                               std::span<const PageLocation> locations) {
   if (locations.empty()) return {};
-  ColumnIndex index{info.read(input, info.column_index), std::vector<Statistics>(locations.size())};
+  ColumnIndex index{info.read(input, info.column_index, ModuleType::kColumnIndex),
+                    std::vector<Statistics>(locations.size())};
   int64_t end = info.statistics.rows;
   for (size_t i = locations.size(); i-- != 0; end = locations[i].first_row) {
     index.pages[i].rows = end - locations[i].first_row;

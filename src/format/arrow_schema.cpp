@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/errors.hpp"
 #include "base/host_threads.hpp"
 #include "base/text.hpp"
 #include "format/leaf_type.hpp"
@@ -79,8 +80,14 @@ class FieldBuilder {
     throw Error(std::string(cause), {.column = tree_.path(index)});
   }
 
+  void refuse_vector(uint32_t index) const {
+    if (node(index).repetition != Repetition::kVector) return;
+    refuse<UnsupportedError>(index, "parquetry doesn't read the repetition VECTOR");
+  }
+
   void start(Field& field, uint32_t index, bool with_id = true) const {
     const SchemaNode& source = node(index);
+    refuse_vector(index);
     if (source.repetition > Repetition::kRepeated) {
       refuse<CorruptFileError>(index, "it is neither required, optional nor repeated");
     }
@@ -115,13 +122,8 @@ class FieldBuilder {
 
   bool fill_leaf(Field& field, uint32_t index, const WrittenField& written) const {
     field.column = node(index).first_column;
-    try {
-      set_leaf_type(field, node(index), times_);
-    } catch (const CorruptFileError& error) {
-      refuse<CorruptFileError>(index, error.what());
-    } catch (const UnsupportedError& error) {
-      refuse<UnsupportedError>(index, error.what());
-    }
+    locating([&] { return ErrorLocation{.column = tree_.path(index)}; },
+             [&] { set_leaf_type(field, node(index), times_); });
     return written.field && restore_leaf(field, node(index).annotation, written);
   }
 
@@ -149,6 +151,7 @@ class FieldBuilder {
 
   bool fill_collection(Field& field, uint32_t index, const WrittenField& written) const {
     const uint32_t repeated = index + 1;
+    if (node(index).children == 1) refuse_vector(repeated);
     if (node(index).children != 1 || node(repeated).repetition != Repetition::kRepeated) {
       refuse<CorruptFileError>(index, "a LIST or MAP must have one child, which is repeated");
     }

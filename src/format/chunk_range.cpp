@@ -6,6 +6,7 @@
 #include <array>
 #include <charconv>
 
+#include "format/encryption.hpp"
 #include "format/format_names.hpp"
 
 namespace parquetry {
@@ -41,6 +42,7 @@ int64_t first_page(const Chunk& chunk) {
 
 ChunkRange locate_chunk(const Footer& footer, int64_t group, uint32_t column) {
   const Chunk& chunk = footer.row_groups[group].chunks[column];
+  if (chunk.locked) Encryption::refuse_locked(footer, group, column);
   if (chunk.external) {
     throw UnsupportedError("its pages are in another file", chunk_location(footer, group, column));
   }
@@ -52,7 +54,8 @@ ChunkRange locate_chunk(const Footer& footer, int64_t group, uint32_t column) {
                     offset, kMagicSize, footer.offset),
         chunk_location(footer, group, column));
   }
-  const int64_t spare = omits_dictionary_header(footer.created_by) ? kDictionaryHeaderRoom : 0;
+  const bool is_old = footer.encryption == nullptr && omits_dictionary_header(footer.created_by);
+  const int64_t spare = is_old ? kDictionaryHeaderRoom : 0;
   const int64_t dictionary_size = std::clamp(chunk.data_offset, offset, offset + size) - offset;
   const auto pages = static_cast<uint32_t>(chunk.pages < size ? chunk.pages : 0);
   return {offset,      std::min(size + spare, footer.offset - offset), chunk.num_values, pages,
@@ -64,6 +67,11 @@ ChunkRange readable_chunk(const Footer& footer, int64_t group, uint32_t column) 
   const int64_t rows = footer.row_groups[group].rows;
   const SchemaNode& node = footer.schema.nodes[footer.schema.columns[column]];
   const auto location = [&] { return chunk_location(footer, group, column); };
+  if (chunk.locked) Encryption::refuse_locked(footer, group, column);
+  // Its symbol table is a page that the footer's offsets don't lead to.
+  if ((chunk.encodings >> static_cast<uint32_t>(Encoding::kFsst) & 1) != 0) {
+    throw UnsupportedError("parquetry doesn't read the encoding FSST", location());
+  }
   if (chunk.codec == Codec::kLzo || chunk.codec > Codec::kLz4Raw) {
     throw UnsupportedError("parquetry doesn't read the codec " + name_of(chunk.codec), location());
   }

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "base/host_memory.hpp"
+#include "format/geospatial.hpp"
 #include "format/thrift.hpp"
 #include "parquetry/error.hpp"
 
@@ -70,7 +71,8 @@ void read_file_metadata(std::span<const uint8_t> bytes, Footer& footer) {
         reader.skip(field.type);
         break;
       case tag(8, Wire::kStruct):
-        refuse_encrypted();
+        footer.is_signed = true;
+        [[fallthrough]];
       default:
         reader.skip(field.type);
     }
@@ -80,6 +82,7 @@ void read_file_metadata(std::span<const uint8_t> bytes, Footer& footer) {
     throw CorruptFileError(fmt::format("the footer is malformed at byte {} of its {}{}",
                                        reader.position(), bytes.size(), place));
   }
+  footer.trailing_bytes = static_cast<uint32_t>(reader.left());
   if (footer.schema.nodes.empty()) throw CorruptFileError("the footer has no schema");
   if (!has_row_groups) throw CorruptFileError("the footer has no list of row groups");
 }
@@ -108,14 +111,15 @@ std::optional<std::string_view> Footer::value_of(std::string_view key) const {
   return std::nullopt;
 }
 
-void refuse_encrypted() {
-  throw UnsupportedError("the file is encrypted, and parquetry doesn't decrypt");
+ThriftReader Footer::reader_at(uint32_t position) const {
+  return {reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size(), position};
 }
 
 void parse_footer(std::span<const uint8_t> bytes, Footer& footer) {
   footer.bytes = {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
   read_file_metadata(bytes, footer);
   check_row_groups(footer);
+  resolve_crs_keys(footer);
   expect_heap_growth(bytes.size());  // for copies of its text
   // The footer is the slack after the last page. One that describes a chunk is never this short.
   if (bytes.size() < kSlackAfter && !footer.schema.columns.empty() && !footer.row_groups.empty()) {

@@ -1,6 +1,7 @@
 // A file's footer, without the parts that no read needs.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string_view>
 #include <utility>
@@ -10,6 +11,8 @@
 #include "format/schema_tree.hpp"
 
 namespace parquetry {
+
+class Encryption;
 
 /// The bytes of the magic at each end of a file.
 inline constexpr int64_t kMagicSize = 4;
@@ -30,13 +33,20 @@ struct Footer {
   std::string_view bytes;
   uint32_t column_orders = 0;
 
+  /// The file is encrypted, though its footer is not. A signature is among the bytes that follow
+  /// the FileMetaData.
+  bool is_signed = false;
+  uint32_t trailing_bytes = 0;
+  /// Set if the file is encrypted, and its footer's key was given.
+  std::shared_ptr<const Encryption> encryption;
+
+  /// parse_footer() has passed over all of its bytes, so the reader won't fail.
+  [[nodiscard]] ThriftReader reader_at(uint32_t position) const;
   /// The value of the first key of that name.
   [[nodiscard]] std::optional<std::string_view> value_of(std::string_view key) const;
 };
 
 /// Sets all but `storage` and `offset`. If it throws, `footer` keeps what came before the fault.
 void parse_footer(std::span<const uint8_t> bytes, Footer& footer);
-
-[[noreturn]] void refuse_encrypted();
 
 }  // namespace parquetry

@@ -28,6 +28,8 @@ enum class Encoding : uint8_t {
   kRleDictionary = 8,
   kByteStreamSplit = 9,
   kAlp = 10,
+  /// Only proposed, with this value in the implementations that have ALP too.
+  kFsst = 11,
 };
 
 enum class Codec : uint8_t {

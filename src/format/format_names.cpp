@@ -4,6 +4,8 @@
 
 #include <initializer_list>
 
+#include "format/geospatial.hpp"
+
 namespace parquetry {
 namespace {
 
@@ -27,7 +29,11 @@ std::string name_of(Codec codec) {
 std::string name_of(Encoding encoding) {
   return pick(encoding, {"PLAIN", "GROUP_VAR_INT", "PLAIN_DICTIONARY", "RLE", "BIT_PACKED",
                          "DELTA_BINARY_PACKED", "DELTA_LENGTH_BYTE_ARRAY", "DELTA_BYTE_ARRAY",
-                         "RLE_DICTIONARY", "BYTE_STREAM_SPLIT", "ALP"});
+                         "RLE_DICTIONARY", "BYTE_STREAM_SPLIT", "ALP", "FSST"});
+}
+
+std::string name_of(Edges edges) {
+  return pick(edges, {"spherical", "vincenty", "thomas", "andoyer", "karney"});
 }
 
 std::string name_of(const Annotation& type) {
@@ -46,6 +52,10 @@ std::string name_of(const Annotation& type) {
       return fmt::format("{}({}, {})", name,
                          pick(type.unit, {"SECONDS", "MILLIS", "MICROS", "NANOS"}),
                          type.utc ? "UTC" : "local");
+    case Logical::kGeometry:
+      return fmt::format("{}({})", name, crs_name(type));
+    case Logical::kGeography:
+      return fmt::format("{}({}, {})", name, crs_name(type), name_of(type.edges));
     default:
       return name;
   }

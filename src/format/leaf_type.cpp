@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "format/format_names.hpp"
+#include "format/geospatial.hpp"
 #include "parquetry/error.hpp"
 
 namespace parquetry {
@@ -53,9 +54,9 @@ void set_storage(Field& field, const SchemaNode& column, const TimeRules& times)
   throw UnsupportedError("its physical type is " + name_of(field.leaf.physical));
 }
 
-void set_extension(Field& field, const char* name) {
+void set_extension(Field& field, std::string_view name, std::string metadata = "") {
   field.metadata.emplace_back(kExtensionName, name);
-  field.metadata.emplace_back(kExtensionMetadata, "");
+  field.metadata.emplace_back(kExtensionMetadata, std::move(metadata));
 }
 
 void set_decimal(Field& field, const Annotation& type) {
@@ -104,6 +105,9 @@ void annotate(Field& field, const Annotation& type, const TimeRules& times) {
       return annotate_timestamp(field, type, times);
     case Logical::kUuid:
       return set_extension(field, "arrow.uuid");
+    case Logical::kGeometry:
+    case Logical::kGeography:
+      return set_extension(field, kWkbExtension, geoarrow_metadata(type));
     case Logical::kFloat16:
       return field.set_type({TypeId::kFloat16});
     default:

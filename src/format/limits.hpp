@@ -16,6 +16,13 @@ inline constexpr uint32_t kMaxSchemaDepth = 512;
 inline constexpr uint32_t kMaxDefinitionLevel = 255;
 inline constexpr uint32_t kMaxRepetitionLevel = 127;
 
+/// Of one geospatial column's CRS, and of all that columns take from the key-value metadata.
+inline constexpr uint32_t kMaxCrsBytes = 1 << 20;
+inline constexpr uint32_t kMaxSharedCrsBytes = 64 << 20;
+
+/// The format numbers an encrypted file's row groups, columns and pages in 16 signed bits.
+inline constexpr uint32_t kMaxEncryptedOrdinal = INT16_MAX;
+
 // A page may have all that its header's 32-bit fields can say: 2^31 - 1 bytes, and as many values.
 
 }  // namespace parquetry

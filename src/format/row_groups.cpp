@@ -79,19 +79,18 @@ bool read_column_metadata(ThriftReader& reader, Chunk& chunk) {
   ThriftReader reader = shared_reader;
   Chunk chunk{.position = reader.position()};
   bool described = false;
-  bool encrypted = false;
   for (ThriftField field; reader.next(field);) {
     if (field.tag() == tag(3, Wire::kStruct)) {
       described = read_column_metadata(reader, chunk);
     } else if (field.tag() == tag(1, Wire::kBinary)) {
       chunk.external = !reader.text().empty();
     } else {
-      encrypted |= field.tag() == tag(8, Wire::kStruct);
+      chunk.encrypted |= field.tag() == tag(8, Wire::kStruct);
       reader.skip(field.type);
     }
   }
-  // An encrypted chunk is let through, for the file to be refused as encrypted.
-  if (!described && !encrypted) reader.fail();
+  chunk.locked = chunk.encrypted;
+  if (!described && !chunk.encrypted) reader.fail();
   shared_reader = reader;
   return chunk;
 }
@@ -116,6 +115,11 @@ RowGroup read_row_group(ThriftReader& reader, int64_t chunk_size) {
 }
 
 }  // namespace
+
+bool parse_column_metadata(std::span<const uint8_t> bytes, Chunk& chunk) {
+  ThriftReader reader(bytes.data(), bytes.size());
+  return read_column_metadata(reader, chunk) && !reader.failed();
+}
 
 HostVector<RowGroup> read_row_groups(ThriftReader& reader) {
   const uint32_t count = reader.list(Wire::kStruct);

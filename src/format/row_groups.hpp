@@ -1,6 +1,7 @@
 // The footer's row groups and column chunks.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "base/host_vector.hpp"
@@ -28,6 +29,9 @@ struct Chunk {
   Codec codec = Codec::kUncompressed;
   /// Its pages are in another file.
   bool external = false;
+  bool encrypted = false;
+  /// It is encrypted, and its key is not known. Its numbers may then be missing too.
+  bool locked = false;
 };
 
 struct RowGroup {
@@ -37,5 +41,8 @@ struct RowGroup {
 
 /// Reads a list of RowGroup. If the reader fails, the result is the row groups before the failure.
 HostVector<RowGroup> read_row_groups(ThriftReader& reader);
+
+/// Fills a chunk from its decrypted ColumnMetaData. False if that is malformed.
+bool parse_column_metadata(std::span<const uint8_t> bytes, Chunk& chunk);
 
 }  // namespace parquetry

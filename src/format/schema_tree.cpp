@@ -60,6 +60,7 @@ uint32_t read_choice(ThriftReader& reader) {
 
 void read_parameter(ThriftReader& reader, const ThriftField& field, Annotation& type) {
   const bool timed = type.kind == Logical::kTime || type.kind == Logical::kTimestamp;
+  const bool geography = type.kind == Logical::kGeography;
   if (type.kind == Logical::kDecimal && field.tag() == tag(1, Wire::kI32)) {
     type.scale = reader.i32();
   } else if (type.kind == Logical::kDecimal && field.tag() == tag(2, Wire::kI32)) {
@@ -74,6 +75,11 @@ void read_parameter(ThriftReader& reader, const ThriftField& field, Annotation& 
     const uint32_t unit = read_choice(reader);
     // The union's ids are TimeUnit's values, and it has no seconds.
     type.unit = unit <= 3 ? static_cast<TimeUnit>(unit) : TimeUnit::kSecond;
+  } else if ((geography || type.kind == Logical::kGeometry) &&
+             field.tag() == tag(1, Wire::kBinary)) {
+    type.crs = reader.text();
+  } else if (geography && field.tag() == tag(2, Wire::kI32)) {
+    type.edges = to_enum<Edges>(reader.i32());
   } else {
     reader.skip(field.type);
   }

@@ -15,7 +15,11 @@ namespace parquetry {
 
 class ThriftReader;
 
-enum class Repetition : uint8_t { kRequired = 0, kOptional = 1, kRepeated = 2 };
+/// kVector is only proposed.
+enum class Repetition : uint8_t { kRequired = 0, kOptional = 1, kRepeated = 2, kVector = 3 };
+
+/// The format's EdgeInterpolationAlgorithm. A file may hold other values.
+enum class Edges : uint8_t { kSpherical, kVincenty, kThomas, kAndoyer, kKarney };
 
 /// The members of the format's LogicalType union, by their ids. A file may hold others.
 enum class Logical : uint8_t {
@@ -56,6 +60,10 @@ struct Annotation {
   /// The file has another, which doesn't fit the physical type. What order its statistics are in
   /// is then unknown.
   bool replaces_misfit = false;
+  /// For geographies.
+  Edges edges = Edges::kSpherical;
+  /// For those and geometries; empty for the default. It points into the footer.
+  std::string_view crs;
 
   bool operator==(const Annotation&) const = default;
 };

@@ -37,6 +37,9 @@ class Input {
   [[nodiscard]] virtual bool is_remote() const { return false; }
   /// Gives up a local file's descriptor, so that each read opens it again. No read may be running.
   virtual void close_between_reads() {}
+  /// Whether it gives the plaintext of some encrypted pages, and the input that has them as stored.
+  [[nodiscard]] virtual bool decrypts() const { return false; }
+  [[nodiscard]] virtual const Input& stored() const { return *this; }
   /// Where a byte comes from, if this input joins others.
   [[nodiscard]] virtual Place locate(int64_t offset) const { return {this, offset}; }
 };

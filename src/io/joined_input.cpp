@@ -10,6 +10,7 @@ JoinedInput::JoinedInput(std::span<const Input* const> files) {
       inputs_.push_back(file);
       starts_.push_back(starts_.back() + file->size());
       is_remote_ |= file->is_remote();
+      decrypts_ |= file->decrypts();
     }
     given_starts_.push_back(starts_[inputs_.size() - 1]);
   }

@@ -23,6 +23,7 @@ class JoinedInput final : public Input {
     return inputs_.size() == 1 ? inputs_[0]->in_place(device) : nullptr;
   }
   [[nodiscard]] bool is_remote() const override { return is_remote_; }
+  [[nodiscard]] bool decrypts() const override { return decrypts_; }
   [[nodiscard]] Place locate(int64_t offset) const override;
 
  private:
@@ -34,6 +35,7 @@ class JoinedInput final : public Input {
   std::vector<int64_t> starts_{0};
   std::vector<int64_t> given_starts_;
   bool is_remote_ = false;
+  bool decrypts_ = false;
 };
 
 }  // namespace parquetry

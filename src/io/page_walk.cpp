@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/errors.hpp"
+#include "io/decrypted_input.hpp"
 
 namespace parquetry {
 
@@ -36,6 +37,8 @@ WalkedPage PageWalk::next() {
 PageHeader PageWalk::header_at(int64_t offset, uint32_t number) {
   const int64_t left = range_.offset + range_.size - offset;
   if (left <= 0) refuse(number, Fault::kMissingPages);
+  if (footer_.row_groups[group_].chunks[column_].encrypted)
+    return decrypted_header(input_, offset, number);
 
   PageHeader header;
   const auto parse = [&] {

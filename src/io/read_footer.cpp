@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/lanes/loads.hpp"
+#include "format/encryption.hpp"
 #include "parquetry/error.hpp"
 
 namespace parquetry {
@@ -15,21 +16,35 @@ constexpr std::string_view kEncryptedMagic = "PARE";
 /// The footer's length, and the magic.
 constexpr int64_t kTrailerSize = 4 + kMagicSize;
 
-[[noreturn]] void refuse_ending(const Input& input) {
-  uint8_t head[kMagicSize];
-  input.read(0, head);
-  if (std::memcmp(head, kMagic.data(), kMagicSize) == 0) {
+/// As all magics that have been proposed are, such as PARX and PAR3.
+bool is_like_magic(std::string_view text) {
+  const char last = text.back();
+  return text.starts_with("PAR") && ((last >= '1' && last <= '9') || (last >= 'A' && last <= 'Z'));
+}
+
+std::string_view magic_at(const uint8_t* bytes) {
+  return {reinterpret_cast<const char*>(bytes), kMagicSize};
+}
+
+[[noreturn]] void refuse_ending(const Input& input, std::string_view ending) {
+  uint8_t bytes[kMagicSize];
+  input.read(0, bytes);
+  const std::string_view head = magic_at(bytes);
+  if (is_like_magic(head) && is_like_magic(ending)) {
+    throw UnsupportedError(fmt::format(
+        "the footer's magic is {}, and parquetry reads only those of PAR1 and PARE", ending));
+  }
+  if (head == kMagic || head == kEncryptedMagic) {
     throw CorruptFileError(
-        "the file starts with PAR1 but doesn't end with it: it may be cut short");
+        fmt::format("the file starts with {} but doesn't end with it: it may be cut short", head));
   }
   throw CorruptFileError("not a Parquet file: it neither starts nor ends with PAR1");
 }
 
 /// The footer's length, from the trailer that lies just before `end`.
 int64_t footer_size(const Input& input, const uint8_t* end) {
-  const std::string_view magic(reinterpret_cast<const char*>(end - kMagicSize), kMagicSize);
-  if (magic == kEncryptedMagic) refuse_encrypted();
-  if (magic != kMagic) refuse_ending(input);
+  const std::string_view magic = magic_at(end - kMagicSize);
+  if (magic != kMagic && magic != kEncryptedMagic) refuse_ending(input, magic);
   const int64_t size = load_u32(end - kTrailerSize);
   if (size > input.size() - kTrailerSize - kMagicSize) {
     throw CorruptFileError(
@@ -42,7 +57,8 @@ int64_t footer_size(const Input& input, const uint8_t* end) {
   return size;
 }
 
-/// The footer's bytes: in place if the host can read them there, else in `storage`.
+/// The footer's bytes, which the trailer follows: in place if the host can read them there, else in
+/// `storage`.
 std::span<const uint8_t> load_footer(const Input& input, int64_t tail_size,
                                      HostArray<uint8_t>& storage) {
   const int64_t file_size = input.size();
@@ -69,15 +85,17 @@ std::span<const uint8_t> load_footer(const Input& input, int64_t tail_size,
 
 }  // namespace
 
-void fill_footer(Footer& footer, const Input& input, int64_t tail_size) {
+void fill_footer(Footer& footer, const Input& input, int64_t tail_size,
+                 const Decryption& decryption) {
   const std::span<const uint8_t> bytes = load_footer(input, tail_size, footer.storage);
   footer.offset = input.size() - kTrailerSize - std::ssize(bytes);
-  parse_footer(bytes, footer);
+  const bool encrypted = magic_at(bytes.data() + bytes.size() + 4) == kEncryptedMagic;
+  Encryption::open_footer(bytes, encrypted, decryption, input.name(), footer);
 }
 
-Footer read_footer(const Input& input, int64_t tail_size) {
+Footer read_footer(const Input& input, int64_t tail_size, const Decryption& decryption) {
   Footer footer;
-  fill_footer(footer, input, tail_size);
+  fill_footer(footer, input, tail_size, decryption);
   return footer;
 }
 

@@ -3,6 +3,7 @@
 
 #include "format/footer.hpp"
 #include "io/input.hpp"
+#include "parquetry/keys.hpp"
 
 namespace parquetry {
 
@@ -11,8 +12,10 @@ inline constexpr int64_t kTailSize = 64 << 10;
 
 /// The first read takes `tail_size` bytes from the end. Throws CorruptFileError, UnsupportedError
 /// or LimitError, which don't name the file.
-Footer read_footer(const Input& input, int64_t tail_size = kTailSize);
+Footer read_footer(const Input& input, int64_t tail_size = kTailSize,
+                   const Decryption& decryption = {});
 /// The same. If it throws, `footer` keeps what came before the fault, with row groups unchecked.
-void fill_footer(Footer& footer, const Input& input, int64_t tail_size = kTailSize);
+void fill_footer(Footer& footer, const Input& input, int64_t tail_size = kTailSize,
+                 const Decryption& decryption = {});
 
 }  // namespace parquetry

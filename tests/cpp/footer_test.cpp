@@ -1,6 +1,7 @@
 #include <random>
 
 #include "base/text.hpp"
+#include "format/chunk_range.hpp"
 #include "io/read_footer.hpp"
 #include "made_file.hpp"
 
@@ -51,14 +52,14 @@ TEST(Footer, RefusesWhatIsNoParquetFile) {
   EXPECT_ERROR(CorruptFileError, "malformed", read_bytes(file_around("")));
 }
 
-TEST(Footer, RefusesEncryptedFiles) {
+TEST(Footer, RefusesWhatIsEncryptedWithoutKeys) {
   std::string file = file_around(small_file().bytes());
   file.back() = 'E';
   EXPECT_ERROR(UnsupportedError, "encrypted", read_bytes(file));
   const Struct hidden = Struct().i64(2, 0).add(8, Struct().add(1, Struct()));
-  EXPECT_ERROR(UnsupportedError, "encrypted",
-               footer_of(file_metadata(1, {column("a")}, {row_group(1, {hidden})})
-                             .add(8, Struct().add(1, Struct()))));
+  const Footer footer = footer_of(
+      file_metadata(1, {column("a")}, {row_group(1, {hidden})}).add(8, Struct().add(1, Struct())));
+  EXPECT_ERROR(UnsupportedError, "encrypted", readable_chunk(footer, 0, 0));
 }
 
 TEST(Footer, RefusesEveryTruncation) {

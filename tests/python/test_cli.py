@@ -180,6 +180,8 @@ def test_the_corpus_goes_through_each_command(device):
     for path, check, facts in zip(paths, checked, inspected, strict=True):
         kinds = {"corrupt"} if "corrupt" in path.name else set()
         kinds |= {"unsupported"} if "encrypted" in path.name else set()
+        # Its unencrypted INT96 column is beyond nanoseconds.
+        kinds |= {"limit"} if "plaintext_footer" in path.name else set()
         assert {fault["kind"] for fault in check["faults"]} == kinds, path
         if check["ok"]:
             assert (facts["num_rows"], facts["faults"]) == (check["rows"], []), path
