@@ -207,7 +207,8 @@ class Channel {
   /// Python tells where the file is, and the library fetches it. If the first request fails and
   /// it `has_fallback`, Python fetches it too.
   [[nodiscard]] HeldSource http_source(size_t file, const nb::bytes& name, const nb::bytes& folders,
-                                       const VersionHandle& version, bool has_fallback) const {
+                                       const VersionHandle& version, int64_t likely_size,
+                                       bool has_fallback) const {
     const auto locate = [file, mailbox = open_] {
       HttpRequest location;
       const auto request = std::make_shared<Request>(file, 0, std::span<uint8_t>(), &location);
@@ -216,22 +217,10 @@ class Channel {
       return location;
     };
     const auto python = std::get<RangeSource>(source(file, name, folders, false).source);
-    RangeSource ranges = parquetry::http_source(python.name, locate, version.pinned);
+    RangeSource ranges = parquetry::http_source(
+        python.name,
+        {locate, version.pinned, likely_size, has_fallback ? std::optional(python) : std::nullopt});
     ranges.folders = python.folders;
-    if (!has_fallback) return {std::move(ranges)};
-    const auto has_failed = std::make_shared<std::atomic<bool>>(false);
-    ranges.size = [has_failed, own = ranges.size, other = python.size] {
-      try {
-        if (!*has_failed) return own();
-      } catch (const std::runtime_error&) {
-        *has_failed = true;
-      }
-      return other();
-    };
-    ranges.read = [has_failed, own = ranges.read, other = python.read](int64_t offset,
-                                                                       std::span<uint8_t> target) {
-      return (*has_failed ? other : own)(offset, target);
-    };
     return {std::move(ranges)};
   }
 

@@ -58,7 +58,14 @@ class Channel:
     def mailbox(self) -> Mailbox: ...
     def source(self, file: int, name: bytes, folders: bytes, borrowed: bool, /) -> Source: ...
     def http_source(
-        self, file: int, name: bytes, folders: bytes, version: PinnedVersion, has_fallback: bool, /
+        self,
+        file: int,
+        name: bytes,
+        folders: bytes,
+        version: PinnedVersion,
+        likely_size: int,
+        has_fallback: bool,
+        /,
     ) -> Source: ...
 
 class PlanSummary:

@@ -3,14 +3,19 @@ client can fetch their bytes."""
 
 from __future__ import annotations
 
+import inspect
 import os
+from datetime import datetime, timedelta, timezone
 from typing import TYPE_CHECKING, Any, NamedTuple
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 from fsspec.asyn import sync
 
 if TYPE_CHECKING:
     from collections.abc import Callable
+
+_GCS_CLASSES = {"GCSFileSystem", "ExtendedGcsFileSystem"}
+_AZURE_SCOPE = "https://storage.azure.com/.default"
 
 
 class Location(NamedTuple):
@@ -31,6 +36,10 @@ def locator_of(system: Any) -> Callable[[Any, str], Location] | None:
         return _in_s3
     if (package, name) == ("huggingface_hub", "HfFileSystem"):
         return _on_the_hub
+    if package == "gcsfs" and name in _GCS_CLASSES and _has_plain_session(system):
+        return _in_gcs
+    if (package, name) == ("adlfs", "AzureBlobFileSystem"):
+        return _in_azure
     return None
 
 
@@ -46,6 +55,11 @@ def _has_own_transport(system: Any) -> bool:
     return has_proxy or system.client_kwargs.get("verify") is False
 
 
+def _has_plain_session(system: Any) -> bool:
+    has_certificate = getattr(system, "_use_client_cert", False)
+    return set(system.session_kwargs) <= {"trust_env"} and not has_certificate
+
+
 def _lines(headers: dict[str, Any]) -> list[str]:
     ours = {"range", "accept-encoding"}
     return [f"{name}: {value}" for name, value in headers.items() if name.lower() not in ours]
@@ -58,6 +72,51 @@ def _on_the_web(system: Any, path: str) -> Location:
 
 def _on_the_hub(system: Any, path: str) -> Location:
     return Location(system.url(path), _lines(system._api._build_hf_headers()))
+
+
+def _in_gcs(system: Any, path: str) -> Location:
+    headers: dict[str, Any] = {}
+    # This renews a token that is about to expire.
+    system.credentials.apply(headers)
+    payer = urlencode(system._get_params({}))
+    return Location(system.url(path) + (payer and "&" + payer), _lines(headers))
+
+
+def _in_azure(system: Any, path: str) -> Location:
+    location: Location = sync(system.loop, _ask_azure, system, path)
+    return location
+
+
+async def _ask_azure(system: Any, path: str) -> Location:
+    """An account's key signs a URL for the one blob, and an identity gives a token."""
+    from azure.storage.blob import generate_blob_sas
+
+    container, name, version = system.split_path(path)
+    # Its URL ends with the caller's own signature, if there is one.
+    blob = system.service_client.get_blob_client(container, name)
+    credential = blob.credential
+    queries = [urlencode({"versionid": version})] if version else []
+    headers = {"x-ms-version": blob.api_version}
+    if hasattr(credential, "get_token"):
+        token = credential.get_token(_AZURE_SCOPE)
+        token = await token if inspect.isawaitable(token) else token
+        headers["Authorization"] = f"Bearer {token.token}"
+    elif hasattr(credential, "signature"):
+        queries.append(credential.signature.lstrip("?"))
+    elif credential is not None:
+        signature = generate_blob_sas(
+            credential.account_name,
+            container,
+            name,
+            account_key=credential.account_key,
+            permission="r",
+            expiry=datetime.now(timezone.utc) + timedelta(hours=1),
+            version_id=version,
+        )
+        queries.append(signature)
+    address = urlsplit(blob.url)
+    query = "&".join(filter(None, [address.query, *queries]))
+    return Location(address._replace(query=query).geturl(), _lines(headers))
 
 
 def _in_s3(system: Any, path: str) -> Location:

@@ -58,7 +58,9 @@ class Fetcher:
         place = (len(self.files) - 1, name, os.fsencode(folders))
         if hasattr(file, "locate"):
             http = cast("HttpFile", file)
-            return self._channel.http_source(*place, http.pinned, http.has_fallback)
+            return self._channel.http_source(
+                *place, http.pinned, http.likely_size, http.has_fallback
+            )
         return self._channel.source(*place, borrowed)
 
 

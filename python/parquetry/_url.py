@@ -48,6 +48,8 @@ class UrlFile:
         self.url = url
         self.name = without_secrets(url)
         self.version = version
+        # What a listing or a plan says, or 0.
+        self.likely_size = 0
         self._change = "while it was read" if version is None else "since the plan was made"
         self._seen = False
         self._reads = itertools.count()
@@ -89,6 +91,7 @@ class UrlFile:
         if version != self.version:
             raise SourceError(f"the file has changed {self._change}")
         self._seen = True
+        self.likely_size = version[0]
 
 
 class HttpFile(UrlFile):
@@ -105,6 +108,7 @@ class HttpFile(UrlFile):
     ) -> None:
         super().__init__(system, path, url)
         self.pinned = _core.PinnedVersion(planned)
+        self.likely_size = planned[0] if planned else 0
         self.has_fallback = planned is None and not is_web(system)
         self._locator = locator
         self._has_fallen_back = False

@@ -58,9 +58,12 @@ class Tree:
         self._system = named.system
         # For each folder, with no slash at its end: its entries' names, and which are folders.
         self._known: dict[str, set[tuple[str, bool]]] = {}
+        self._sizes: dict[str, int] = {}
 
     def file(self, path: str) -> UrlFile:
-        return file_at(self._system, path, _url_of(self._named, path))
+        file = file_at(self._system, path, _url_of(self._named, path))
+        file.likely_size = self._sizes.get(path, 0)
+        return file
 
     def kind(self, path: str) -> PathKind:
         if path == self.path:
@@ -113,6 +116,7 @@ class Tree:
         for path, info in found.items():
             if not path.startswith(prefix) or path.rstrip("/") == root:
                 continue
+            self._sizes[path] = info.get("size") or 0
             # An object's key may have two slashes in a row.
             names = re.split(r"(?<!/)/", path.removeprefix(prefix).rstrip("/"))
             parent, start = root, prefix
@@ -127,6 +131,7 @@ class Tree:
             listed = self._system.ls(folder, detail=True)
         except (FileNotFoundError, NotADirectoryError):
             return set()
+        self._sizes |= {info["name"]: info.get("size") or 0 for info in listed}
         return {
             (path.rpartition("/")[2], self._leads_to_folder(info["name"], info))
             for info in listed

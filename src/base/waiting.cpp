@@ -1,140 +1,152 @@
 #include "base/waiting.hpp"
 
+#include <algorithm>
 #include <atomic>
-#include <deque>
+#include <chrono>
+#include <exception>
+#include <new>
 #include <system_error>
 #include <thread>
+#include <utility>
 #include <vector>
+
+#include "base/of_process.hpp"
 
 namespace parquetry {
 namespace {
 
-class ThreadPool;
-thread_local ThreadPool* own_pool = nullptr;
-
-class ThreadPool {
+/// Threads that stay for a second after their job. Starting and ending a hundred of them for each
+/// round of requests would take as long as a round trip.
+class ThreadCache {
  public:
-  using Work = std::function<void(size_t, const OnCaller&)>;
-
-  ThreadPool(size_t count, size_t threads, const Work& work)
-      : work_(work), most_threads_(threads), end_(count) {}
-  ThreadPool(const ThreadPool&) = delete;
-  ThreadPool& operator=(const ThreadPool&) = delete;
-  ~ThreadPool() {
-    const std::scoped_lock lock(mutex_);
-    end_ = 0;
+  void start(std::function<void()> job) {
+    std::unique_lock lock(mutex_);
+    if (idle_.empty()) {
+      lock.unlock();
+      return std::thread(&ThreadCache::serve, this, std::move(job)).detach();
+    }
+    idle_.back()->job = std::move(job);
+    idle_.back()->woken.notify_one();
+    idle_.pop_back();
   }
 
+ private:
+  struct Thread {
+    std::function<void()> job;
+    std::condition_variable woken;
+  };
+
+  void serve(std::function<void()> first) {
+    Thread self{std::move(first)};
+    for (;;) {
+      std::exchange(self.job, nullptr)();
+      std::unique_lock lock(mutex_);
+      try {
+        idle_.push_back(&self);
+      } catch (const std::bad_alloc&) {
+        return;
+      }
+      if (self.woken.wait_for(lock, std::chrono::seconds(1), [&] { return bool(self.job); }))
+        continue;
+      std::erase(idle_, &self);
+      return;
+    }
+  }
+
+  std::mutex mutex_;
+  std::vector<Thread*> idle_;
+};
+
+class Loop;
+thread_local Loop* own_loop = nullptr;
+
+/// One call of side_by_side().
+class Loop {
+ public:
+  Loop(size_t count, size_t threads, const std::function<void(size_t)>& work)
+      : work_(work), threads_left_(std::min(count, threads)), end_(count) {}
+  Loop(const Loop&) = delete;
+  Loop& operator=(const Loop&) = delete;
+  ~Loop() {
+    std::unique_lock lock(mutex_);
+    end_ = 0;
+    finished_.wait(lock, [&] { return working_ == 0; });
+  }
+
+  /// By two, so that the last of many threads starts after a few others, and not after all.
   void grow() {
-    const std::scoped_lock lock(mutex_);
     try {
-      if (threads_.size() < most_threads_ && next_ < end_) start_thread();
+      start_thread();
+      start_thread();
     } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer will do
     }
   }
 
   void run() {
-    std::unique_lock lock(mutex_);
     start_thread();
-    for (;;) {
-      wait_until(called_, lock, [&] { return working_ == 0 || !requests_.empty(); });
-      if (requests_.empty()) break;
-      Request* request = requests_.front();
-      requests_.pop_front();
-      request->taken = true;
-      lock.unlock();
-      const std::exception_ptr thrown = attempt([&] {
-        throw_if_cancelled();
-        (*request->work)();
-      });
-      lock.lock();
-      request->done = true;
-      served_.notify_all();
-      if (thrown) std::rethrow_exception(thrown);
-    }
+    std::unique_lock lock(mutex_);
+    wait_until(finished_, lock, [&] { return working_ == 0; });
     if (error_) std::rethrow_exception(error_);
   }
 
  private:
-  struct Request {
-    const std::function<void()>* work;
-    bool taken = false;
-    bool done = false;
-  };
-
-  static std::exception_ptr attempt(const std::function<void()>& work) {
-    try {
-      work();
-      return nullptr;
-    } catch (...) {
-      return std::current_exception();
-    }
-  }
-
   void start_thread() {
-    threads_.emplace_back([this] { take_items(); });
+    std::unique_lock lock(mutex_);
+    if (threads_left_ == 0 || next_ >= end_) return;
+    --threads_left_;
     ++working_;
+    lock.unlock();
+    try {
+      of_process<ThreadCache>().start([this] { take_items(); });
+    } catch (...) {
+      lock.lock();
+      --working_;
+      throw;
+    }
   }
 
   void take_items() {
-    own_pool = this;
+    own_loop = this;
     for (size_t item = next_++; item < end_; item = next_++) {
-      const std::exception_ptr thrown = attempt([&] {
+      try {
         const auto check = [&] {
           if (item >= end_) throw Cancelled{};
         };
-        with_cancellation(check, [&] {
-          work_(item, [&](const std::function<void()>& work) { on_caller(item, work); });
-        });
-      });
-      const std::scoped_lock lock(mutex_);
-      if (!thrown || item >= end_) continue;
-      error_ = thrown;
-      end_ = item;
+        with_cancellation(check, [&] { work_(item); });
+      } catch (...) {
+        const std::scoped_lock lock(mutex_);
+        if (item >= end_) continue;
+        error_ = std::current_exception();
+        end_ = item;
+      }
     }
     const std::scoped_lock lock(mutex_);
-    --working_;
-    called_.notify_one();
+    if (--working_ == 0) finished_.notify_one();
   }
 
-  void on_caller(size_t item, const std::function<void()>& work) {
-    Request request{&work};
-    std::unique_lock lock(mutex_);
-    requests_.push_back(&request);
-    called_.notify_one();
-    while (!request.done && (request.taken || item < end_))
-      served_.wait_for(lock, kCancellationInterval);
-    if (std::erase(requests_, &request) != 0) throw Cancelled{};
-  }
-
-  const Work& work_;
-  size_t most_threads_;
+  const std::function<void(size_t)>& work_;
+  size_t threads_left_;
   std::atomic<size_t> next_ = 0;
   /// Items from here on are not wanted.
   std::atomic<size_t> end_;
   std::mutex mutex_;
-  std::condition_variable called_;
-  std::condition_variable served_;
-  std::deque<Request*> requests_;
+  std::condition_variable finished_;
   std::exception_ptr error_;
   size_t working_ = 0;
-  /// Last, so that they are joined first.
-  std::vector<std::jthread> threads_;
 };
 
 }  // namespace
 
 void before_waiting() {
-  if (own_pool != nullptr) own_pool->grow();
+  if (own_loop != nullptr) own_loop->grow();
 }
 
-void side_by_side(size_t count, size_t threads,
-                  const std::function<void(size_t, const OnCaller&)>& work) {
+void side_by_side(size_t count, size_t threads, const std::function<void(size_t)>& work) {
   if (count > 1) {
     before_waiting();
-    return ThreadPool(count, threads, work).run();
+    return Loop(count, threads, work).run();
   }
-  if (count == 1) work(0, [](const std::function<void()>& request) { request(); });
+  if (count == 1) work(0);
 }
 
 }  // namespace parquetry

@@ -21,25 +21,20 @@ void wait_until(std::condition_variable& changed, std::unique_lock<std::mutex>& 
   }
 }
 
-/// Runs a function on the thread that called side_by_side(), and waits for it.
-using OnCaller = std::function<void(const std::function<void()>&)>;
-
 /// Says that this thread is about to wait for a source.
 void before_waiting();
 
-/// Calls work(item, on_caller) for each item below `count`, on up to `threads` threads of its own:
-/// one at first, and another at each before_waiting(). Of the items that throw, the first does so
-/// here, and later ones are interrupted.
-void side_by_side(size_t count, size_t threads,
-                  const std::function<void(size_t, const OnCaller&)>& work);
+/// Calls work(item) for each item below `count`, on up to `threads` other threads: one at first,
+/// and more at each before_waiting(). Of the items that throw, the first does so here, and later
+/// ones are interrupted.
+void side_by_side(size_t count, size_t threads, const std::function<void(size_t)>& work);
 
 /// As in_blocks(). Where reads are `remote`, more items wait at once than there may be cores.
 template <class Work>
 void in_reads(bool remote, size_t count, size_t block, const Work& work) {
-  constexpr size_t kMostWaiting = 32;
+  constexpr size_t kMostWaiting = 128;
   if (!remote) return in_blocks(count, block, work);
-  side_by_side(count, kMostWaiting,
-               [&](size_t item, const OnCaller& /*unused*/) { work(item, item + 1); });
+  side_by_side(count, kMostWaiting, [&](size_t item) { work(item, item + 1); });
 }
 
 }  // namespace parquetry

@@ -1,7 +1,8 @@
-// gpu.hpp, for a build without CUDA.
+// The GPU's functions, for a build without CUDA.
 #if !PARQUETRY_CUDA
 
 #include "device/gpu.hpp"
+#include "device/thread_upload.hpp"
 #include "parquetry/error.hpp"
 
 namespace parquetry {
@@ -31,6 +32,13 @@ void wait_if_per_thread_stream(Stream /*stream*/, const void* /*buffer*/) {}
 
 void copy_within_gpu(Device& /*device*/, void* /*target*/, const void* /*source*/,
                      size_t /*bytes*/) {
+  refuse();
+}
+
+Memory borrow_upload_buffer(DeviceId /*gpu*/) { refuse(); }
+
+void copy_to_gpu(DeviceId /*gpu*/, Stream /*stream*/, const uint8_t* /*source*/,
+                 std::span<const StagingSlice> /*targets*/) {
   refuse();
 }
 

@@ -8,6 +8,13 @@
 
 namespace parquetry {
 
+std::vector<PageLocation> offset_index_of(const DatasetGroup& group, uint32_t column) {
+  const DatasetFile& file = *group.file;
+  const ChunkInfo info(file.footer, group.index, column);
+  return file.indexes != nullptr ? file.indexes->offset_index(*file.input, info)
+                                 : read_offset_index(*file.input, info);
+}
+
 PageDirectory::PageDirectory(const DatasetGroup& group, uint32_t column, bool use_index,
                              WalkAhead& ahead)
     : input_(*group.file->input),
@@ -19,13 +26,8 @@ PageDirectory::PageDirectory(const DatasetGroup& group, uint32_t column, bool us
 }
 
 void PageDirectory::take_index(const DatasetGroup& group, uint32_t column, WalkAhead& ahead) {
-  const std::vector<PageLocation> index = in_file(input_.name(), [&] {
-    const DatasetFile& file = *group.file;
-    return file.indexes != nullptr
-               ? file.indexes->offset_index(input_,
-                                            {file.footer, static_cast<size_t>(group.index), column})
-               : read_offset_index(input_, file.footer, group.index, column);
-  });
+  const std::vector<PageLocation> index =
+      in_file(input_.name(), [&] { return offset_index_of(group, column); });
   if (index.empty()) return;
   // A dictionary comes with its header.
   if (walk_.offset() < index[0].offset)

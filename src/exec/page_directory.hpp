@@ -35,6 +35,9 @@ struct WalkAhead {
   int64_t stride = 0;
 };
 
+/// Empty if the chunk has none that fits it.
+std::vector<PageLocation> offset_index_of(const DatasetGroup& group, uint32_t column);
+
 /// Any thread may use it.
 class PageDirectory {
  public:

@@ -3,11 +3,15 @@
 #include <algorithm>
 #include <map>
 
+#include "base/errors.hpp"
+#include "base/waiting.hpp"
+
 namespace parquetry {
 namespace {
 
-constexpr size_t kFirstStretchBytes = size_t{8} << 20;
-constexpr size_t kMostStretchBytes = size_t{64} << 20;
+constexpr size_t kLeastStretchBytes = size_t{8} << 20;
+constexpr size_t kFirstStretchBytes = size_t{32} << 20;
+constexpr size_t kMostStretchBytes = size_t{128} << 20;
 
 using Ranges = std::vector<ByteRange>;
 using FileRanges = std::map<const DatasetFile*, Ranges>;
@@ -30,8 +34,12 @@ Ranges chunks_of(const PlannedGroup& group, std::span<const uint32_t> columns) {
 
 /// A file's ranges are given together, so that neighbours share a request.
 Prefetcher hold(FileRanges ranges) {
+  RoundSize round;
+  for (const auto& [file, own] : ranges) {
+    for (const ByteRange& range : own) round.add(range);
+  }
   Prefetcher held;
-  for (auto& [file, own] : ranges) held.hold(*file->input, std::move(own));
+  for (auto& [file, own] : ranges) held.hold(*file->input, std::move(own), round);
   return held;
 }
 
@@ -41,7 +49,45 @@ std::span<const uint32_t> sure_columns(const Plan& plan, uint32_t form) {
   return plan.is_sparse() ? std::span<const uint32_t>() : plan.wanted().columns(form);
 }
 
+/// What a PageDirectory reads of a chunk that has an offset index.
+Ranges indexed_pages(const StepGroup& group, uint32_t column, const RowChoice& rows) {
+  const std::vector<PageLocation> index = offset_index_of(group, column);
+  if (index.empty()) return {};
+  const ChunkRange chunk = readable_chunk(group.file->footer, group.index, column);
+  Ranges ranges;
+  const auto add = [&](int64_t begin, int64_t end) {
+    end = std::min(end, chunk.offset + chunk.size);
+    if (begin < end) ranges.push_back({begin, end});
+  };
+  if (chunk.offset < index[0].offset) add(chunk.offset, index[0].offset + kUsualHeaderSize);
+  for (size_t i = 0; i < index.size(); ++i) {
+    const PageLocation& page = index[i];
+    const int64_t end_row = i + 1 < index.size() ? index[i + 1].first_row : group.rows;
+    if (rows.any(group.first_row + page.first_row, group.first_row + end_row))
+      add(page.offset, page.offset + std::max<int64_t>(page.size, kUsualHeaderSize));
+  }
+  return ranges;
+}
+
 }  // namespace
+
+Prefetcher fetch_indexed_pages(const ChunkSet& set, std::span<OpenChunk* const> chunks,
+                               const RowChoice& rows) {
+  if (!set.is_remote()) return {};
+  std::vector<Ranges> found(chunks.size());
+  in_reads(true, chunks.size(), 1, [&](size_t i, size_t /*end*/) {
+    const StepGroup& group = set.group_of(i);
+    if (chunks[i]->directory != nullptr || !group.file->input->is_remote()) return;
+    found[i] = in_file(group.file->input->name(),
+                       [&] { return indexed_pages(group, set.columns[set.leaf_of(i)], rows); });
+  });
+  FileRanges ranges;
+  for (size_t i = 0; i < found.size(); ++i)
+    std::ranges::copy(found[i], std::back_inserter(ranges[set.group_of(i).file]));
+  Prefetcher held = hold(std::move(ranges));
+  held.load();
+  return held;
+}
 
 Prefetcher hold_chunks_read_twice(const Plan& plan, const Step& step) {
   if (plan.filter() == nullptr || !plan.dataset().is_remote() || step.shares_group()) return {};
@@ -64,8 +110,8 @@ Prefetcher hold_chunks_read_twice(const Plan& plan, const Step& step) {
 
 ReadAhead::ReadAhead(const Plan& plan, size_t memory_limit)
     : plan_(plan),
-      most_bytes_(std::clamp(memory_limit / 4, kFirstStretchBytes, kMostStretchBytes)),
-      next_bytes_(kFirstStretchBytes) {}
+      most_bytes_(std::clamp(memory_limit / 4, kLeastStretchBytes, kMostStretchBytes)),
+      next_bytes_(std::min(kFirstStretchBytes, most_bytes_)) {}
 
 void ReadAhead::advance(size_t group) {
   if (!plan_.dataset().is_remote()) return;

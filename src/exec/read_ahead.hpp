@@ -4,6 +4,8 @@
 
 #include <deque>
 
+#include "exec/page_cache.hpp"
+#include "exec/row_choice.hpp"
 #include "io/prefetcher.hpp"
 #include "plan/step.hpp"
 
@@ -11,6 +13,11 @@ namespace parquetry {
 
 /// The step's chunks that are both tested and wanted. While they are held, none is requested twice.
 Prefetcher hold_chunks_read_twice(const Plan& plan, const Step& step);
+
+/// Of the remote chunks that are not yet open and have an offset index: fetches the dictionaries
+/// and the pages with a chosen row, in one round trip after that of the indexes.
+Prefetcher fetch_indexed_pages(const ChunkSet& set, std::span<OpenChunk* const> chunks,
+                               const RowChoice& rows);
 
 /// Keeps two stretches of row groups in flight or in host memory: the one that a scan is in, and
 /// the next. It leaves out a group that is larger than a stretch.
@@ -27,7 +34,7 @@ class ReadAhead {
 
   const Plan& plan_;
   size_t most_bytes_;
-  /// It starts small, so that the first batch comes soon and a scan that ends there wastes little.
+  /// It starts small and grows, as a scan's steps do.
   size_t next_bytes_;
   size_t next_group_ = 0;
   /// Each with the group at which it ends.

@@ -147,14 +147,15 @@ HostVector<Array> StepRunner::decode(const Step& step, Attempt& attempt,
     task.chunks = with_rows();
     const std::vector<OpenChunk*> chunks = cache_.chunks_of(task.chunks);
     // An offset index is worth reading, and trusting, only where pages may be left out.
-    open_chunks(task.chunks, chunks, plan_.is_sparse() && step.end().trusts_page_index,
-                directories_);
+    const bool use_index = plan_.is_sparse() && step.end().trusts_page_index;
+    const Prefetcher pages =
+        use_index ? fetch_indexed_pages(task.chunks, chunks, rows) : Prefetcher();
+    open_chunks(task.chunks, chunks, use_index, directories_);
     return decode_some_pages(task, chunks, rows);
   }
 
-  // A remote file's requests are joined across columns, and are all made at once.
-  const bool may_split = attempt.schedule.column_group_bytes != 0 && !task.chunks.is_remote() &&
-                         needs_upload(task.chunks, attempt.device.id());
+  const bool may_split =
+      attempt.schedule.column_group_bytes != 0 && needs_upload(task.chunks, attempt.device.id());
   const std::vector<ColumnGroup> split =
       may_split ? group_columns(task, attempt.schedule.column_group_bytes)
                 : std::vector<ColumnGroup>();

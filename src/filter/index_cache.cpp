@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "filter/bloom_filter.hpp"
+#include "io/range_input.hpp"
 
 namespace parquetry {
 namespace {
@@ -11,6 +12,18 @@ namespace {
 constexpr int64_t kBloomSliceSize = 4096;
 
 std::pair<int64_t, int64_t> key_of(const ChunkInfo& info) { return {info.group, info.column}; }
+
+/// A remote chunk's two indexes lie apart, and take one round trip together.
+void read_ahead_indexes(const Input& input, const ChunkInfo& info) {
+  const RangeInput* remote = as_remote(input);
+  if (remote == nullptr) return;
+  std::vector<ByteRange> ranges;
+  for (const auto& [offset, size] : {info.offset_index, info.column_index}) {
+    if (size <= 0 || size > info.room_at(offset)) return;
+    ranges.push_back({offset, offset + size});
+  }
+  remote->read_ahead(std::move(ranges));
+}
 
 }  // namespace
 
@@ -33,7 +46,10 @@ const std::vector<PageLocation>& IndexCache::offset_index(const Input& input,
 
 const std::vector<Statistics>& IndexCache::page_statistics(const Input& input,
                                                            const ChunkInfo& info) {
-  const auto read = [&] { return read_column_index(input, info, offset_index(input, info)); };
+  const auto read = [&] {
+    read_ahead_indexes(input, info);
+    return read_column_index(input, info, offset_index(input, info));
+  };
   return find_or_make(column_indexes_, key_of(info), read).pages;
 }
 

@@ -3,6 +3,7 @@
 #include <oneapi/tbb/parallel_sort.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "base/lanes/loads.hpp"
@@ -85,11 +86,7 @@ size_t Fetch::copy_size() const { return extents_.back().end() + kSlackAfter; }
 void Fetch::run(const FetchWatch& watch) const {
   if (in_place()) return;
   const size_t size = copy_size();
-  if (input_.is_remote()) {
-    device_.fill(memory_.get(), 0, kSlackBefore);
-    device_.fill(memory_.get() + size - kSlackAfter, 0, kSlackAfter);
-    return fetch_remote(device_, input_, extents_, memory_.get());
-  }
+  if (input_.is_remote()) return run_remote(std::array{this}, nullptr);
   constexpr size_t kSlice = StagingSlice::kBestSize;
   const std::vector<StagingSlice> slices = cut_into_slices(memory_.get(), size);
   const auto pack = [&](size_t index, uint8_t* bytes) {
@@ -104,8 +101,22 @@ void Fetch::run(const FetchWatch& watch) const {
   });
 }
 
+void Fetch::run_remote(std::span<const Fetch* const> fetches,
+                       const std::function<void(size_t)>& use) {
+  Device& device = fetches[0]->device_;
+  std::vector<RemoteCopy> copies;
+  for (const Fetch* fetch : fetches) {
+    uint8_t* memory = fetch->memory_.get();
+    device.fill(memory, 0, kSlackBefore);
+    device.fill(memory + fetch->copy_size() - kSlackAfter, 0, kSlackAfter);
+    copies.push_back({fetch->input_, fetch->extents_, memory});
+  }
+  fetch_remote(device, copies, use);
+}
+
 void Fetch::run_in_order(std::span<const Fetch* const> fetches,
                          const std::function<void(size_t)>& use) {
+  if (fetches[0]->input_.is_remote()) return run_remote(fetches, use);
   std::vector<StagingSlice> slices;
   std::vector<size_t> ends;
   for (const Fetch* fetch : fetches) {

@@ -32,8 +32,8 @@ class Fetch {
 
   /// Work queued on the device after this call sees the bytes. A remote fetch calls no watch.
   void run(const FetchWatch& watch = {}) const;
-  /// Runs fetches that copy local bytes to one Device as one upload, in their order. It calls
-  /// use(i) on some host thread once fetch i has arrived, and ends when all those calls have.
+  /// Runs fetches that copy from the same files to one Device as one upload, in their order. It
+  /// calls use(i) on some host thread once fetch i has arrived, and ends when all those calls have.
   static void run_in_order(std::span<const Fetch* const> fetches,
                            const std::function<void(size_t)>& use);
 
@@ -48,6 +48,8 @@ class Fetch {
 
  private:
   [[nodiscard]] size_t copy_size() const;
+  static void run_remote(std::span<const Fetch* const> fetches,
+                         const std::function<void(size_t)>& use);
 
   Device& device_;
   const Input& input_;

@@ -26,7 +26,7 @@
 #include <utility>
 
 #include "base/cancellation.hpp"
-#include "base/fork.hpp"
+#include "base/of_process.hpp"
 #include "base/waiting.hpp"
 
 namespace parquetry {
@@ -109,17 +109,11 @@ struct Connection {
   std::unique_ptr<CURLM, Free<curl_multi_cleanup>> multi;
 };
 
+/// A forked child leaves its parent's alone, as closing a connection writes to it.
 class ConnectionPool {
  public:
-  /// A forked child has its own. It leaves its parent's alone, as closing a connection writes to
-  /// it.
-  static ConnectionPool& of_process() {
+  ConnectionPool() {
     [[maybe_unused]] static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
-    static std::atomic<ConnectionPool*> current = nullptr;
-    ConnectionPool* pool = current;
-    if (pool != nullptr && !pool->fork_guard_.is_inherited()) return *pool;
-    auto fresh = std::make_unique<ConnectionPool>();
-    return current.compare_exchange_strong(pool, fresh.get()) ? *fresh.release() : *pool;
   }
 
   Connection take(const std::string& origin) {
@@ -150,14 +144,6 @@ class ConnectionPool {
   }
 
  private:
-  /// A connection takes three descriptors, and the program needs some too.
-  static size_t most_connections() {
-    rlimit limit{};
-    getrlimit(RLIMIT_NOFILE, &limit);
-    return std::clamp<size_t>(limit.rlim_cur / 8, 1, kMostConnections);
-  }
-
-  ForkGuard fork_guard_;
   size_t most_ = most_connections();
   std::mutex mutex_;
   std::condition_variable returned_;
@@ -343,7 +329,7 @@ class Transfer {
   }
 
   const HttpCall& call_;
-  ConnectionPool& pool_ = ConnectionPool::of_process();
+  ConnectionPool& pool_ = of_process<ConnectionPool>();
   std::unique_ptr<curl_slist, Free<curl_slist_free_all>> headers_;
   std::unique_ptr<CURL, Free<curl_easy_cleanup>> easy_{allocated(curl_easy_init())};
   Connection connection_;
@@ -474,6 +460,14 @@ HttpReply http_get(HttpRequest& request, const HttpCall& call) {
         may_pass(result) ? Kind::kConnection : Kind::kOther,
         result == CURLE_OK ? "the server's reply is empty" : curl_easy_strerror(result));
   }
+}
+
+int most_connections() {
+  constexpr rlim_t kMostConnections = 256;
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  // A connection takes three descriptors, and the program needs some too.
+  return static_cast<int>(std::clamp<rlim_t>(limit.rlim_cur / 8, 1, kMostConnections));
 }
 
 int64_t http_bytes_received() { return bytes_received; }

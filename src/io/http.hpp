@@ -14,7 +14,7 @@
 namespace parquetry {
 
 /// The most requests at once to one server.
-inline constexpr int kMostConnections = 128;
+int most_connections();
 
 struct HttpRequest {
   std::string url;

@@ -9,7 +9,6 @@
 #include <cerrno>
 #include <chrono>
 #include <cstdlib>
-#include <cstring>
 #include <filesystem>
 #include <span>
 #include <stdexcept>
@@ -19,8 +18,9 @@
 
 #include "base/cancellation.hpp"
 #include "base/fork.hpp"
+#include "base/host_vector.hpp"
 #include "io/file_system.hpp"
-#include "io/read_footer.hpp"
+#include "io/range_client.hpp"
 
 namespace parquetry {
 namespace {
@@ -82,9 +82,23 @@ bool is_plain(const HttpReply& reply) {
   return encoding.empty() || encoding == "identity";
 }
 
+/// Google's tag also changes with an object's metadata, and its generation only with its bytes.
 std::string validator_of(const HttpReply& reply) {
-  const std::string tag = reply.header("etag");
-  return tag.empty() ? reply.header("last-modified") : tag;
+  for (const char* name : {"x-goog-generation", "etag", "last-modified"}) {
+    if (std::string value = reply.header(name); !value.empty()) return value;
+  }
+  return "";
+}
+
+/// As RangeClient::stream, by a function like RangeSource::read.
+template <class Read>
+size_t stream_from(const Read& read, int64_t offset, size_t size, const TakeBytes& take) {
+  constexpr size_t kMostBytes = size_t{4} << 20;
+  const HostArray<uint8_t> bytes(std::min(size, kMostBytes));
+  const size_t got = read(offset, std::span(bytes));
+  if (got > bytes.size()) throw std::runtime_error(fmt::format("the reply has {} bytes", got));
+  take({bytes.data(), got});
+  return got;
 }
 
 /// Which of a file's bytes a reply has.
@@ -117,57 +131,41 @@ std::optional<ContentRange> content_range(const HttpReply& reply) {
   throw std::runtime_error("the server's reply doesn't say which of the file's bytes it has");
 }
 
-class HttpFile {
+class HttpFile final : public RangeClient {
  public:
-  HttpFile(std::function<HttpRequest()> locate, std::shared_ptr<PinnedVersion> version)
-      : locate_(std::move(locate)), version_(std::move(version)) {}
+  explicit HttpFile(HttpObject object) : object_(std::move(object)) {}
 
-  /// The file's end comes with its size, and is kept for the read of the footer.
-  int64_t size() {
+  Opened open(int64_t tail_bytes) override {
     const std::unique_lock turn = await_turn(opening_);
-    if (size_ >= 0) return size_;
-    std::string tail(kTailSize, '\0');
-    Wanted wanted{.target = {reinterpret_cast<uint8_t*>(tail.data()), tail.size()}};
-    const HttpReply reply = get(fmt::format("-{}", kTailSize), wanted);
-    // What servers answer that take ranges, but none that counts from the end.
-    const bool is_refused = reply.status == 400 || reply.status == 416 || reply.status == 501 ||
-                            (reply.status == 404 && reply.error_code().empty());
-    if (is_refused) {
-      wanted = {.offset = 0, .target = wanted.target.first(1)};
-      const HttpReply first = get("0-0", wanted);
-      if (first.status == 416) {
-        see(0, first);
-      } else if (!first.is_success()) {
-        first.fail();
-      }
-    } else if (!reply.is_success()) {
-      reply.fail();
+    if (size_ >= 0) return {size_};
+    try {
+      if (!has_fallen_back_) return fetch_tail(tail_bytes);
+    } catch (const std::runtime_error&) {
+      if (!object_.fallback) throw;
+      has_fallen_back_ = true;
     }
-    tail.resize(wanted.filled);
-    const std::scoped_lock lock(mutex_);
-    tail_ = std::move(tail);
-    tail_offset_ = wanted.offset.value_or(0);
-    return size_ = version_->get().value_or(PinnedVersion::Version{-1, ""}).first;
+    return {size_ = object_.fallback->size()};
   }
 
-  size_t read(int64_t offset, std::span<uint8_t> target) {
-    if (const size_t bytes = read_tail(offset, target)) return bytes;
+  size_t stream(int64_t offset, size_t size, const TakeBytes& take) override {
+    if (has_fallen_back_) return stream_from(object_.fallback->read, offset, size, take);
     while (!has_copy_) {
-      Wanted wanted{.offset = offset, .target = target};
-      const HttpReply reply = get(fmt::format("{}-{}", offset, offset + target.size() - 1), wanted);
-      if (reply.status == 412 || reply.status == 416) version_->fail();
+      Wanted wanted{.offset = offset, .size = size, .take = take};
+      const HttpReply reply = get(fmt::format("{}-{}", offset, offset + size - 1), wanted);
+      if (reply.status == 412 || reply.status == 416) object_.version->fail();
       if (!reply.is_success()) reply.fail();
       if (reply.status == 206) return wanted.filled;
       await_turn(copying_).unlock();
     }
-    return copy_->read(offset, target);
+    return stream_from(std::bind_front(&TemporaryCopy::read, copy_.get()), offset, size, take);
   }
 
  private:
   struct Wanted {
     /// If unset, it becomes that of the reply.
     std::optional<int64_t> offset;
-    std::span<uint8_t> target;
+    size_t size = 0;
+    const TakeBytes& take;
     size_t filled = 0;
   };
 
@@ -177,16 +175,46 @@ class HttpFile {
     bool has_worked = false;
   };
 
-  size_t read_tail(int64_t offset, std::span<uint8_t> target) {
-    const std::scoped_lock lock(mutex_);
-    const std::string tail = std::exchange(tail_, {});
-    if (offset < tail_offset_ || offset - tail_offset_ >= std::ssize(tail)) return 0;
-    return tail.copy(reinterpret_cast<char*>(target.data()), target.size(), offset - tail_offset_);
+  Opened fetch_tail(int64_t bytes) {
+    constexpr int64_t kLongestTail = 4 << 20;
+    const int64_t likely = object_.likely_size;
+    // A footer grows with its file's row groups.
+    bytes = std::max(bytes, std::min(likely / 1024, kLongestTail));
+    Opened opened;
+    const TakeBytes keep = [&](std::span<const uint8_t> piece) {
+      opened.bytes.append(reinterpret_cast<const char*>(piece.data()), piece.size());
+    };
+    Wanted wanted{.size = static_cast<size_t>(bytes), .take = keep};
+    // Azure, for one, takes no range that counts from the end.
+    const HttpReply reply =
+        get(likely > 0 ? fmt::format("{}-{}", std::max<int64_t>(likely - bytes, 0), likely - 1)
+                       : fmt::format("-{}", bytes),
+            wanted);
+    // What servers answer that take ranges, but not that one.
+    const bool is_refused = reply.status == 400 || reply.status == 416 || reply.status == 501 ||
+                            (reply.status == 404 && reply.error_code().empty());
+    if (is_refused) {
+      wanted.offset = 0;
+      wanted.size = 1;
+      const HttpReply first = get("0-0", wanted);
+      if (first.status == 416) {
+        see(0, first);
+      } else if (!first.is_success()) {
+        first.fail();
+      }
+    } else if (!reply.is_success()) {
+      reply.fail();
+    }
+    opened.offset = wanted.offset.value_or(0);
+    opened.size = size_ = object_.version->get().value_or(PinnedVersion::Version{-1, ""}).first;
+    return opened;
   }
 
-  void see(int64_t size, const HttpReply& reply) { version_->see({size, validator_of(reply)}); }
+  void see(int64_t size, const HttpReply& reply) const {
+    object_.version->see({size, validator_of(reply)});
+  }
 
-  /// A successful reply's bytes go to the target, or, if it has the whole file, to a copy.
+  /// A successful reply's bytes are passed on, or, if it has the whole file, go to a copy.
   HttpReply get(const std::string& range, Wanted& wanted) {
     const bool is_tail = !wanted.offset;
     const Clock::time_point asked = Clock::now();
@@ -201,7 +229,6 @@ class HttpFile {
     call.on_start = [&](const HttpReply& reply) {
       latency_ = Clock::now() - asked;
       copy.reset();
-      wanted.filled = 0;
       const std::optional<ContentRange> told = content_range(reply);
       if (told) see(told->file_size, reply);
       if (!told || (reply.status == 200 && !is_tail)) {
@@ -212,7 +239,7 @@ class HttpFile {
       left = *told;
       if (is_tail) wanted.offset = left.begin;
       // Some servers, such as Azure's, ignore only a range that counts from the end.
-      if (is_tail) return left.end != 0 && left.end - left.begin <= std::ssize(wanted.target);
+      if (is_tail) return left.end != 0 && std::cmp_less_equal(left.end - left.begin, wanted.size);
       if (*wanted.offset >= left.begin && *wanted.offset < left.end) return true;
       throw std::runtime_error(fmt::format("the server sent bytes from {} on instead", left.begin));
     };
@@ -226,8 +253,8 @@ class HttpFile {
       }
       const auto early = std::clamp<int64_t>(*wanted.offset - left.begin, 0, std::ssize(bytes));
       left.begin += std::ssize(bytes);
-      const size_t taken = std::min(bytes.size() - early, wanted.target.size() - wanted.filled);
-      std::memcpy(wanted.target.data() + wanted.filled, bytes.data() + early, taken);
+      const size_t taken = std::min(bytes.size() - early, wanted.size - wanted.filled);
+      wanted.take({reinterpret_cast<const uint8_t*>(bytes.data()) + early, taken});
       wanted.filled += taken;
       return early + taken == bytes.size();
     };
@@ -248,7 +275,7 @@ class HttpFile {
       HttpRequest request = from->request;
       HttpCall pinned = call;
       // A server that only redirects may have other tags. If-Match takes no weak one.
-      if (const auto version = version_->get();
+      if (const auto version = object_.version->get();
           from->has_worked && version && version->second.starts_with('"')) {
         pinned.headers.push_back("If-Match: " + version->second);
       }
@@ -273,13 +300,13 @@ class HttpFile {
     lock.lock();
     if (location_ != stale) return location_;
     lock.unlock();
-    auto fresh = std::make_shared<const Location>(Location{locate_()});
+    auto fresh = std::make_shared<const Location>(Location{object_.locate()});
     lock.lock();
     return location_ = std::move(fresh);
   }
 
-  std::function<HttpRequest()> locate_;
-  std::shared_ptr<PinnedVersion> version_;
+  HttpObject object_;
+  std::atomic<bool> has_fallen_back_ = false;
   /// How long the latest reply took to start.
   std::atomic<Clock::duration> latency_{};
 
@@ -293,8 +320,6 @@ class HttpFile {
 
   std::mutex mutex_;
   std::shared_ptr<const Location> location_;
-  std::string tail_;
-  int64_t tail_offset_ = 0;
 };
 
 }  // namespace
@@ -315,16 +340,14 @@ void PinnedVersion::fail() const {
                                        : "the file has changed while it was read");
 }
 
-RangeSource http_source(std::string name, std::function<HttpRequest()> locate,
-                        std::shared_ptr<PinnedVersion> version) {
-  const auto file = std::make_shared<HttpFile>(std::move(locate), std::move(version));
+RangeSource http_source(std::string name, HttpObject object) {
+  const auto file = std::make_shared<HttpFile>(std::move(object));
   return {.name = std::move(name),
-          .size = [file] { return file->size(); },
-          .read = [file](int64_t offset,
-                         std::span<uint8_t> target) { return file->read(offset, target); },
-          .concurrency = kMostConnections,
-          // A store gives one connection about 100 MB/s, so this takes as long as its latency.
-          .request_bytes = int64_t{4} << 20};
+          .size = [file] { return file->open(1).size; },
+          .read = ReadByClient{file},
+          .concurrency = most_connections(),
+          // A store gives one connection about 100 MB/s, so this takes five times its latency.
+          .request_bytes = int64_t{16} << 20};
 }
 
 }  // namespace parquetry

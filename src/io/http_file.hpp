@@ -33,9 +33,17 @@ class PinnedVersion {
   std::optional<Version> version_;
 };
 
-/// `locate` gives the file's URL and credentials. It is called before the first request, and again
-/// when the server no longer takes what it gave.
-RangeSource http_source(std::string name, std::function<HttpRequest()> locate,
-                        std::shared_ptr<PinnedVersion> version);
+struct HttpObject {
+  /// Gives the file's URL and credentials. It is called before the first request, and again when
+  /// the server no longer takes what it gave.
+  std::function<HttpRequest()> locate;
+  std::shared_ptr<PinnedVersion> version = std::make_shared<PinnedVersion>();
+  /// What a listing or a plan says, or 0. It only tells where to look for the footer.
+  std::int64_t likely_size = 0;
+  /// It takes over if the first request fails.
+  std::optional<RangeSource> fallback;
+};
+
+RangeSource http_source(std::string name, HttpObject object);
 
 }  // namespace parquetry

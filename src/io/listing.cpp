@@ -112,7 +112,7 @@ void for_remote_files(const Listing& listing, size_t count,
     if (const auto* ranges = std::get_if<RangeSource>(&file))
       threads = std::max(threads, ranges->concurrency);
   }
-  side_by_side(count, threads, [&](size_t item, const OnCaller& /*unused*/) { work(item); });
+  side_by_side(count, threads, work);
 }
 
 std::string file_name(const Listing& listing, size_t file) {

@@ -6,9 +6,9 @@
 
 namespace parquetry {
 
-void Prefetcher::hold(const Input& file, std::vector<ByteRange> ranges) {
+void Prefetcher::hold(const Input& file, std::vector<ByteRange> ranges, RoundSize round) {
   if (const RangeInput* remote = as_remote(file)) {
-    std::ranges::move(remote->cover(std::move(ranges)), std::back_inserter(blocks_));
+    std::ranges::move(remote->cover(std::move(ranges), round), std::back_inserter(blocks_));
   }
 }
 

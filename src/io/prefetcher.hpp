@@ -11,7 +11,7 @@ namespace parquetry {
 class Prefetcher {
  public:
   /// Holds these bytes from the time that anyone fetches them. It makes no request.
-  void hold(const Input& file, std::vector<ByteRange> ranges);
+  void hold(const Input& file, std::vector<ByteRange> ranges, RoundSize round = {});
 
   /// Fetches all that is held, and waits.
   void load() const;

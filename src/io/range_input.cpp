@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/text.hpp"
 #include "base/waiting.hpp"
@@ -13,7 +14,7 @@
 namespace parquetry {
 namespace {
 
-/// For all files of a read.
+/// For one file. All files of a read may keep four times as much.
 constexpr size_t kMostKeptBytes = size_t{64} << 20;
 
 /// Calls one of the source's functions.
@@ -22,6 +23,8 @@ auto ask(const std::string& file, const std::string& place, const Call& call) {
   throw_if_cancelled();
   try {
     return call();
+  } catch (const DeviceError&) {
+    throw;  // from the upload of a reply
   } catch (const std::exception& error) {
     std::throw_with_nested(SourceError(place + error.what(), {file}));
   }
@@ -54,10 +57,20 @@ const uint8_t* RangeBlock::load() {
     changed_.notify_all();
   });
   HostArray<uint8_t> bytes(range_.size());
-  input_.request(range_.begin, bytes);
+  input_.request(range_, [&](int64_t offset, size_t size) {
+    return input_.source_.read(offset, {&bytes[offset - range_.begin], size});
+  });
   lock.lock();
   bytes_ = std::move(bytes);
   return bytes_.data();
+}
+
+void RangeBlock::stream(const TakeBytes& take) {
+  if (input_.client_ == nullptr || is_loaded()) return take({load(), range_.size()});
+  before_waiting();
+  input_.request(range_, [&](int64_t offset, size_t size) {
+    return input_.client_->stream(offset, size, take);
+  });
 }
 
 size_t concurrency_of(const RangeBlocks& blocks) {
@@ -68,12 +81,13 @@ size_t concurrency_of(const RangeBlocks& blocks) {
 
 void load_blocks(RangeBlocks blocks) {
   std::erase_if(blocks, [](const auto& block) { return block->is_loaded(); });
-  side_by_side(blocks.size(), concurrency_of(blocks),
-               [&](size_t block, const OnCaller& /*unused*/) { blocks[block]->load(); });
+  side_by_side(blocks.size(), concurrency_of(blocks), [&](size_t block) { blocks[block]->load(); });
 }
 
 RangeInput::RangeInput(RangeSource source, size_t files)
-    : source_(std::move(source)), name_(source_.name), most_kept_bytes_(kMostKeptBytes / files) {
+    : source_(std::move(source)),
+      name_(source_.name),
+      most_kept_bytes_(std::min(kMostKeptBytes, 4 * kMostKeptBytes / files)) {
   if (!source_.size || !source_.read) {
     throw std::invalid_argument(printable(name_) + ": a RangeSource needs both size and read");
   }
@@ -83,11 +97,30 @@ RangeInput::RangeInput(RangeSource source, size_t files)
         ": concurrency and request_bytes must be above 0, and gap_bytes not below");
   }
   before_waiting();
-  size_ = ask(name_, "", source_.size);
-  if (size_ < 0) throw SourceError(fmt::format("its size is given as {}", size_), {name_});
+  open(files);
 }
 
-void RangeInput::request(int64_t offset, std::span<uint8_t> target) const {
+void RangeInput::open(size_t files) {
+  const auto* read = source_.read.target<ReadByClient>();
+  if (read != nullptr) client_ = read->client.get();
+  // These take a twentieth of a round trip, and hold most footers and page indexes.
+  const int64_t tail_bytes = (files == 1 ? 4 : 2) * kTailSize;
+  const RangeClient::Opened opened = ask(name_, "", [&] {
+    return client_ != nullptr ? client_->open(tail_bytes) : RangeClient::Opened{source_.size()};
+  });
+  size_ = opened.size;
+  if (size_ < 0) throw SourceError(fmt::format("its size is given as {}", size_), {name_});
+  if (opened.bytes.empty()) return;
+  HostArray<uint8_t> bytes(opened.bytes.size());
+  std::memcpy(bytes.data(), opened.bytes.data(), bytes.size());
+  const ByteRange range{opened.offset, opened.offset + std::ssize(bytes)};
+  blocks_[range.end] =
+      kept_.emplace_back(std::make_shared<RangeBlock>(*this, range, std::move(bytes)));
+  kept_bytes_ = range.size();
+}
+
+void RangeInput::request(ByteRange range,
+                         const std::function<size_t(int64_t, size_t)>& read) const {
   std::unique_lock lock(mutex_);
   wait_until(request_ended_, lock, [&] { return requests_ < source_.concurrency; });
   ++requests_;
@@ -97,14 +130,13 @@ void RangeInput::request(int64_t offset, std::span<uint8_t> target) const {
     --requests_;
     request_ended_.notify_one();
   });
-  while (!target.empty()) {
-    const auto place = fmt::format("bytes {}-{}: ", offset, offset + target.size() - 1);
-    const size_t got = ask(name_, place, [&] { return source_.read(offset, target); });
-    if (got == 0 || got > target.size()) {
+  while (range.begin < range.end) {
+    const auto place = fmt::format("bytes {}-{}: ", range.begin, range.end - 1);
+    const size_t got = ask(name_, place, [&] { return read(range.begin, range.size()); });
+    if (got == 0 || got > range.size()) {
       throw SourceError(fmt::format("{}the reply has {} bytes", place, got), {name_});
     }
-    offset += static_cast<int64_t>(got);
-    target = target.subspan(got);
+    range.begin += static_cast<int64_t>(got);
   }
 }
 
@@ -112,17 +144,22 @@ void RangeInput::read(int64_t offset, std::span<uint8_t> target) const {
   check_range(*this, offset, target.size());
   if (target.empty()) return;
   const ByteRange wanted{offset, offset + std::ssize(target)};
-  const RangeBlocks blocks = cover({surroundings(wanted)});
-  const bool is_new = !std::ranges::all_of(blocks, &RangeBlock::is_loaded);
-  load_blocks(blocks);
-  for (const auto& block : blocks) {
+  for (const auto& block : read_ahead({wanted})) {
     const ByteRange has = block->range();
     const int64_t begin = std::max(has.begin, wanted.begin);
     const int64_t end = std::min(has.end, wanted.end);
     if (begin >= end) continue;
     std::copy_n(block->load() + (begin - has.begin), end - begin, &target[begin - offset]);
   }
-  if (is_new) keep(blocks);
+}
+
+RangeBlocks RangeInput::read_ahead(std::vector<ByteRange> ranges) const {
+  for (ByteRange& range : ranges) range = surroundings(range);
+  RangeBlocks blocks = cover(std::move(ranges));
+  if (std::ranges::all_of(blocks, &RangeBlock::is_loaded)) return blocks;
+  load_blocks(blocks);
+  keep(blocks);
+  return blocks;
 }
 
 /// Counted from the end, so that the first read of a footer is one such piece.
@@ -162,10 +199,15 @@ bool RangeInput::is_held(ByteRange range) const {
   return true;
 }
 
-/// Of even size.
-void RangeInput::add_blocks(ByteRange range, RangeBlocks& blocks) const {
-  while (range.begin < range.end) {
-    const size_t count = divide_up<size_t>(range.size(), source_.request_bytes);
+/// Of even size. The library's client spreads a round over all its connections, and rather leaves
+/// some idle than has a few requests wait for a second turn.
+void RangeInput::add_blocks(ByteRange range, RoundSize round, RangeBlocks& blocks) const {
+  // A store sends this in a sixth of its latency, so shorter requests would gain little.
+  constexpr size_t kLeastShare = 512 << 10;
+  const size_t share = std::max(divide_up(round.bytes + 1, concurrency() + 1), kLeastShare);
+  size_t count = divide_up<size_t>(range.size(), source_.request_bytes);
+  if (client_ != nullptr) count = std::max(count, range.size() / share);
+  for (; count != 0; --count) {
     const int64_t end = range.begin + static_cast<int64_t>(divide_up(range.size(), count));
     blocks_[end] =
         blocks.emplace_back(std::make_shared<RangeBlock>(*this, ByteRange{range.begin, end}));
@@ -173,7 +215,16 @@ void RangeInput::add_blocks(ByteRange range, RangeBlocks& blocks) const {
   }
 }
 
-RangeBlocks RangeInput::cover(std::vector<ByteRange> ranges) const {
+/// While each range can have a connection, joining them spares no round trip.
+int64_t RangeInput::longest_gap(ByteRange next, RoundSize round) const {
+  if (client_ == nullptr || round.ranges > concurrency()) return source_.gap_bytes;
+  return std::min(source_.gap_bytes, (next.end - next.begin) / 10);
+}
+
+RangeBlocks RangeInput::cover(std::vector<ByteRange> ranges, RoundSize round) const {
+  if (round.ranges == 0) {
+    for (const ByteRange& range : ranges) round.add(range);
+  }
   std::ranges::sort(ranges, {}, &ByteRange::begin);
   RangeBlocks blocks;
   const std::scoped_lock lock(mutex_);
@@ -186,8 +237,8 @@ RangeBlocks RangeInput::cover(std::vector<ByteRange> ranges) const {
       const int64_t held_from = held != nullptr ? held->range().begin : range.end;
       const std::shared_ptr<RangeBlock> between = first_ending_after(missing.end);
       if (held_from <= at || between != held || missing.size() == 0 ||
-          at - missing.end > source_.gap_bytes) {
-        add_blocks(missing, blocks);
+          at - missing.end > longest_gap(range, round)) {
+        add_blocks(missing, round, blocks);
         missing.begin = at;
       }
       missing.end = std::min(held_from, range.end);
@@ -196,7 +247,7 @@ RangeBlocks RangeInput::cover(std::vector<ByteRange> ranges) const {
       missing = {held->range().end, held->range().end};
     }
   }
-  add_blocks(missing, blocks);
+  add_blocks(missing, round, blocks);
   return blocks;
 }
 

@@ -67,7 +67,7 @@ RangeSource url_source(const std::string& url) {
     }
     return s3_request(url);
   };
-  return http_source(without_secrets(url), locate, std::make_shared<PinnedVersion>());
+  return http_source(without_secrets(url), {locate});
 }
 
 std::unique_ptr<FileSystem> file_system_of(const std::string& path, Directory directory) {

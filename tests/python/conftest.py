@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import parquetry
+from range_server import RangeServer
 
 # A shell's background job ignores Ctrl-C, and so would the children that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -58,3 +59,9 @@ def pytest_terminal_summary(terminalreporter):
         counts.update(dict(report.user_properties).get("counts", {}))
     for name, count in sorted(counts.items()):
         terminalreporter.write_line(f"{count:8} {name}")
+
+
+@pytest.fixture
+def server():
+    with RangeServer() as server:
+        yield server
