@@ -15,7 +15,7 @@ std::pair<int64_t, int64_t> key_of(const ChunkInfo& info) { return {info.group, 
 
 /// A remote chunk's two indexes lie apart, and take one round trip together.
 void read_ahead_indexes(const Input& input, const ChunkInfo& info) {
-  const RangeInput* remote = as_remote(input);
+  const RangeInput* remote = as_remote(input.stored());
   if (remote == nullptr) return;
   std::vector<ByteRange> ranges;
   for (const auto& [offset, size] : {info.offset_index, info.column_index}) {
