@@ -8,7 +8,7 @@ from typing import Any
 
 Condition = tuple[str, str, Any]
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def compare(left: Any, sign: str, right: Any) -> Condition | None:
     """None if neither is a Column."""
     if isinstance(left, Column):
         return left.name, sign, right
-    return (right.name, _MIRRORED.get(sign, sign), left) if isinstance(right, Column) else None
+    return (right.name, MIRRORED.get(sign, sign), left) if isinstance(right, Column) else None
 
 
 def like_text(text: bytes) -> bytes:
