@@ -13,7 +13,8 @@ def _within(column: str, start: str, end: str) -> str:
 def _q19_case(brand: int, size: str, boxes: str, quantity: int, most_size: int) -> str:
     containers = ", ".join(f"'{size} {box}'" for box in boxes.split())
     return f"""(p_brand = 'Brand#{brand}' and p_container in ({containers})
-        and l_quantity between {quantity} and {quantity + 10} and p_size between 1 and {most_size})"""
+        and l_quantity between {quantity} and {quantity + 10}
+        and p_size between 1 and {most_size})"""
 
 
 _CODES = "substring(c_phone, 1, 2) in ('13', '31', '23', '29', '30', '18', '17')"

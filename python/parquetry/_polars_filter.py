@@ -21,14 +21,21 @@ T = pa.types
 _SIGNS = {"Eq": "==", "NotEq": "!=", "Lt": "<", "LtEq": "<=", "Gt": ">", "GtEq": ">="}
 _JOINS = {"And": "and", "LogicalAnd": "and", "Or": "or", "LogicalOr": "or"}
 _UNITS = {"Milliseconds": "ms", "Microseconds": "us", "Nanoseconds": "ns"}
-_NUMBERS = {
-    **{f"Int{bits}": pa.type_for_alias(f"int{bits}") for bits in (8, 16, 32, 64)},
-    **{f"UInt{bits}": pa.type_for_alias(f"uint{bits}") for bits in (8, 16, 32, 64)},
+_INTEGERS = {
+    f"{name}{bits}": pa.type_for_alias(f"{name.lower()}{bits}")
+    for name in ("Int", "UInt")
+    for bits in (8, 16, 32, 64)
+}
+_INTEGER_DIGITS = 20
+_PLAIN = {
+    **_INTEGERS,
     "Float32": pa.float32(),
     "Float64": pa.float64(),
+    "Boolean": pa.bool_(),
+    "String": pa.string(),
+    "Date": pa.date32(),
+    "Time": pa.time64("ns"),
 }
-_PLAIN = {"Boolean": pa.bool_(), "String": pa.string(), "Date": pa.date32()}
-_PLAIN |= {"Time": pa.time64("ns"), **_NUMBERS}
 
 
 class _Operand(NamedTuple):
@@ -116,9 +123,9 @@ class Pushdown:
         path: list[str] = []
         while True:
             match node:
-                case {"Cast": {"expr": inner, "dtype": {"Literal": str(to)}}} if not path:
+                case {"Cast": {"expr": inner, "dtype": {"Literal": to}}} if not path:
                     column = self._operand(inner)
-                    return column if column and _widens(column.kind, _NUMBERS.get(to)) else None
+                    return column if column and _widens(column.kind, to) else None
                 case {"Function": {"function": {"StructExpr": {"FieldByName": name}}}}:
                     path.insert(0, name)
                     node = node["Function"]["input"][0]
@@ -166,11 +173,15 @@ def _family(kind: pa.DataType) -> str | None:
     return str(kind) if T.is_date32(kind) or T.is_boolean(kind) else None
 
 
-def _widens(kind: pa.DataType, to: pa.DataType | None) -> bool:
-    if to is None or not (T.is_integer(kind) and T.is_integer(to)):
-        return bool(kind == pa.float32() and to == pa.float64())
-    keeps_sign = T.is_signed_integer(to) or T.is_unsigned_integer(kind)
-    return bool(keeps_sign and to.bit_width > kind.bit_width)
+def _widens(kind: pa.DataType, to: Any) -> bool:
+    match to:
+        case {"Decimal": [precision, scale]} if _family(kind) == "exact":
+            whole = kind.precision - kind.scale if T.is_decimal(kind) else _INTEGER_DIGITS
+            return bool(scale >= getattr(kind, "scale", 0) and precision - scale >= whole)
+        case str() if T.is_integer(kind) and to in _INTEGERS:
+            keeps_sign = T.is_unsigned_integer(kind) or to.startswith("Int")
+            return bool(keeps_sign and _INTEGERS[to].bit_width > kind.bit_width)
+    return bool(kind == pa.float32() and to == "Float64")
 
 
 def _scalar(node: Any) -> pa.Scalar | None:

@@ -41,7 +41,7 @@ def read_parquet(
 
 
 class _Source(ArrowScanSource):  # type: ignore[misc]
-    """DuckDB gives columns and filters to no other kind of object, but for pyarrow's and Polars'."""
+    """A plain Arrow stream would be told no columns and no filters."""
 
     schema_is_stable = True
 
