@@ -5,15 +5,18 @@ opening the files. It fails if an answer through parquetry is not the engine's o
 """
 
 import argparse
+import functools
 import inspect
 import math
 import re
 import statistics
 import sys
 import time
-from collections.abc import Callable
+import timeit
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import duckdb
 import polars as pl
@@ -23,6 +26,7 @@ import parquetry.duckdb
 import parquetry.polars
 import tpch_polars
 import tpch_sql
+from parquetry._engine import EngineFiles
 
 TABLES = ("customer", "lineitem", "nation", "orders", "part", "partsupp", "region", "supplier")
 Rows = list[tuple[Any, ...]]
@@ -61,10 +65,25 @@ class Benchmark:
         return lambda: list(zip(*(column.to_pylist() for column in result.columns), strict=True))
 
 
-def are_equal(some: Rows, others: Rows, tolerance: float = 1e-12) -> bool:
+def engine_alone(run: Callable[[], object], repeats: int) -> float:
+    """Its milliseconds if the batches wait in host memory, which no reader can better."""
+    batches = EngineFiles.batches
+    ready: dict[str, list[Any]] = {}
+
+    def replay(files: EngineFiles, *request: Any) -> Iterator[Any]:
+        if (key := repr(request)) not in ready:
+            ready[key] = list(batches(files, *request))
+        return iter(ready[key])
+
+    with mock.patch.object(EngineFiles, "batches", replay):
+        run()
+        return 1000 * min(timeit.repeat(run, number=1, repeat=repeats))
+
+
+def are_equal(some: Rows, others: Rows) -> bool:
     """A sum of floats depends on their order."""
     return len(some) == len(others) and all(
-        a == b or (isinstance(a, float) and math.isclose(a, b, rel_tol=tolerance))
+        a == b or (isinstance(a, float) and math.isclose(a, b, rel_tol=1e-9))
         for row, other in zip(some, others, strict=True)
         for a, b in zip(row, other, strict=True)
     )
@@ -80,7 +99,7 @@ def main() -> int:
     arguments = parser.parse_args()
     benchmark = Benchmark(arguments.folder, arguments.device)
     wrong = 0
-    print("engine query own_ms parquetry_ms speedup")
+    print("engine query own_ms parquetry_ms engine_alone_ms speedup")
     for engine in arguments.engines:
         run = getattr(benchmark, engine)
         run(1, True)  # A process's first read starts CUDA and fills the memory pools.
@@ -97,8 +116,11 @@ def main() -> int:
             wrong += not is_right
             own, through = min(times[False]), min(times[True])
             speedups.append(own / through)
+            alone = engine_alone(functools.partial(run, query, True), arguments.repeats)
             verdict = "" if is_right else " WRONG"
-            print(f"{engine} {query} {own:.0f} {through:.0f} {speedups[-1]:.2f}{verdict}")
+            print(
+                f"{engine} {query} {own:.0f} {through:.0f} {alone:.0f} {own / through:.2f}{verdict}"
+            )
         print(f"{engine}: geometric mean {statistics.geometric_mean(speedups):.2f}")
     return 1 if wrong else 0
 

@@ -4,6 +4,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "api/calls.hpp"
 #include "binding.hpp"
 
 namespace parquetry::python {
@@ -78,6 +79,9 @@ void bind_metadata(nb::module_& module) {
   module.def("metadata", [](const HeldSource& held) {
     const ReadOptions options{.checkpoint = signal_check()};
     return without_gil([&] { return held.open(options).metadata(); });
+  });
+  module.def("repeating_strings", [](const HeldSource& held, const ReadOptions& options) {
+    return without_gil([&] { return repeating_strings(held.open(options), options); });
   });
 }
 

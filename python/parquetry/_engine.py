@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from parquetry import _core
 from parquetry._reader import Reader
 from parquetry._tree import Join, Tree, join
 
@@ -28,15 +29,21 @@ _AHEAD = 8
 
 
 class EngineFiles:
-    """Open files, which each of an engine's queries scans anew."""
+    """Open files, which each of an engine's queries scans anew.
 
-    def __init__(self, source: Sources, options: dict[str, Any]) -> None:
+    With `dictionaries`, strings that the files store with few distinct values stay dictionaries.
+    """
+
+    def __init__(self, source: Sources, options: dict[str, Any], *, dictionaries: bool) -> None:
         if given := sorted(options.keys() & {"columns", "filters"}):
             raise TypeError(f"{given[0]} is no option here: the engine's query chooses them")
         self._limits = {name: options.pop(name, most) for name, most in _BATCH_LIMITS.items()}
         self._added = {name: options[name] for name in _ADDING_COLUMNS if options.get(name)}
-        self.reader = Reader(source, **options)
-        self.schema: pa.Schema = self.reader.schema.remove_metadata()
+        self.reader = reader = Reader(source, **options)
+        if dictionaries and options.keys().isdisjoint({"schema", "read_dictionary"}):
+            request, _ = reader._request({"allocator": None})
+            reader._defaults["read_dictionary"] = _core.repeating_strings(reader._source(), request)
+        self.schema: pa.Schema = reader.schema.remove_metadata()
         for name, count in collections.Counter(self.schema.names).items():
             if count > 1:
                 raise ValueError(f"several columns are named {name!r}")
@@ -87,7 +94,15 @@ def _with_schema(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
     """The files that a partition filter leaves may have narrower types than all have together."""
     if not schema.names:
         return batch
-    return pa.record_batch([batch[field.name].cast(field.type) for field in schema], schema=schema)
+    columns = [_cast(batch[field.name], field.type) for field in schema]
+    return pa.record_batch(columns, schema=schema)
+
+
+def _cast(array: pa.Array, kind: pa.DataType) -> pa.Array:
+    """pyarrow makes no string views straight from a dictionary."""
+    if pa.types.is_dictionary(array.type) and not pa.types.is_dictionary(kind):
+        array = array.dictionary_decode()
+    return array.cast(kind)
 
 
 def comparison(column: str, kind: pa.DataType, sign: str, value: Any) -> Tree | None:

@@ -37,7 +37,9 @@ def read_parquet(
         connection: Default: DuckDB's default connection.
         options: Arguments of `parquetry.Reader` but `columns` and `filters`, and a scan's limits.
     """
-    return duckdb.from_arrow(_Source(EngineFiles(source, options)), connection=connection)
+    # DuckDB takes a dictionary as plain VARCHAR, and then groups and joins by it sooner.
+    files = EngineFiles(source, options, dictionaries=True)
+    return duckdb.from_arrow(_Source(files), connection=connection)
 
 
 class _Source(ArrowScanSource):  # type: ignore[misc]
@@ -48,9 +50,10 @@ class _Source(ArrowScanSource):  # type: ignore[misc]
     def __init__(self, files: EngineFiles) -> None:
         super().__init__(files)
         self._files = files
+        self._schema = pa.schema(map(_as_duckdb_has_it, files.schema))
 
     def __arrow_c_schema__(self) -> object:
-        return self._files.schema.__arrow_c_schema__()
+        return self._schema.__arrow_c_schema__()
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self.stream(None, [])[0]
@@ -64,7 +67,7 @@ class _Source(ArrowScanSource):  # type: ignore[misc]
     def stream(
         self, columns: Sequence[int] | None, filters: Sequence[nodes.Node]
     ) -> tuple[object, bool]:
-        schema = self._files.schema
+        schema = self._schema
         if columns is not None:
             schema = pa.schema([schema.field(index) for index in columns])
         batches = self._files.batches(schema, self._joined("and", filters) if filters else None)
@@ -110,9 +113,21 @@ class _Source(ArrowScanSource):  # type: ignore[misc]
         return None
 
 
+def _as_duckdb_has_it(field: pa.Field) -> pa.Field:
+    """Its Parquet reader converts these."""
+    kind = field.type
+    if pa.types.is_decimal256(kind):
+        kind = pa.float64() if kind.precision > 38 else pa.decimal128(kind.precision, kind.scale)
+    elif kind in (pa.timestamp("s"), pa.timestamp("ms")):
+        kind = pa.timestamp("us")
+    elif kind == pa.float16():
+        kind = pa.float32()
+    return field.with_type(kind)
+
+
 def _value(literal: nodes.Lit, kind: pa.DataType) -> Any:
     """None unless both it and the column's values reach DuckDB and parquetry unchanged."""
-    is_rounded = getattr(kind, "unit", None) == "ns"
+    is_rounded = getattr(kind, "unit", None) == "ns" or pa.types.is_decimal256(kind)
     if is_rounded or isinstance(kind, pa.BaseExtensionType) or not nodes.exact_value(literal):
         return None
     if literal.type == "TIMESTAMP WITH TIME ZONE":

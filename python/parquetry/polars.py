@@ -31,8 +31,8 @@ def scan_parquet(source: Sources, **options: Any) -> pl.LazyFrame:
         source: As for `parquetry.read`. Its files are listed and their footers read now.
         options: Arguments of `parquetry.Reader` but `columns` and `filters`, and a scan's limits.
     """
-    files = EngineFiles(source, options)
-    fields = {field.name: _as_polars_keeps_it(field) for field in files.schema}
+    files = EngineFiles(source, options, dictionaries=False)
+    fields = {field.name: _as_polars_has_it(field, files) for field in files.schema}
     types = pl.DataFrame(pa.schema(fields.values()).empty_table()).schema
 
     def frames(
@@ -54,10 +54,16 @@ def scan_parquet(source: Sources, **options: Any) -> pl.LazyFrame:
     return register_io_source(frames, schema=types, is_pure=True, explain_name="parquetry")
 
 
-def _as_polars_keeps_it(field: pa.Field) -> pa.Field:
-    """Polars would make string views of strings itself, on one thread."""
-    if field.type in (pa.string(), pa.large_string()):
-        return field.with_type(pa.string_view())
-    if field.type in (pa.binary(), pa.large_binary()):
-        return field.with_type(pa.binary_view())
-    return field
+def _as_polars_has_it(field: pa.Field, files: EngineFiles) -> pa.Field:
+    kind = field.type
+    # A partition is a plain column there.
+    if pa.types.is_dictionary(kind) and all(
+        column.path != field.name for column in files.reader.metadata.columns
+    ):
+        kind = kind.value_type
+    # Polars would make string views itself, on one thread.
+    if kind in (pa.string(), pa.large_string()):
+        kind = pa.string_view()
+    elif kind in (pa.binary(), pa.large_binary()):
+        kind = pa.binary_view()
+    return field.with_type(kind)

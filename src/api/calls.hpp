@@ -27,6 +27,10 @@ std::string device_for(std::span<const Source> sources, const ReadOptions& optio
 /// The rows that a read would decode or test.
 int64_t candidate_rows(const Reader& reader, const ReadOptions& options);
 
+/// The wanted top-level columns of strings that the first row group stores in under two bytes a
+/// row, so with few distinct values.
+std::vector<std::string> repeating_strings(const Reader& reader, const ReadOptions& options);
+
 /// What a read would take from which files, for cutting it into splits. It uses no device.
 struct PlanSummary {
   /// With its `planned` part filled in: the groups are those that may match. A file that has no

@@ -260,6 +260,8 @@ struct RowTest {
 /// The rows that pass the last test match.
 struct TestRows {
   static constexpr const char* kName = "filter rows";
+  /// It mostly waits for loads, and 56 registers let nine blocks share a multiprocessor.
+  static constexpr uint32_t kResidentThreads = 1152;
   struct Shared {};
 
   /// With none, every row matches.

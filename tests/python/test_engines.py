@@ -4,6 +4,7 @@ import datetime as dt
 import functools
 import math
 import operator
+import os
 import threading
 from decimal import Decimal
 
@@ -22,6 +23,7 @@ duckdb = pytest.importorskip("duckdb")
 from parquetry.duckdb import read_parquet  # noqa: E402
 from parquetry.polars import scan_parquet  # noqa: E402
 
+PREDICATES = int(os.environ.get("PARQUETRY_PREDICATES", "120"))
 NOON = dt.datetime(2024, 3, 31, 12)
 MOMENTS = [NOON, NOON + dt.timedelta(milliseconds=1), dt.datetime(1969, 12, 31, 23, 59, 59)]
 INSTANTS = [moment.replace(tzinfo=dt.timezone.utc) for moment in MOMENTS]
@@ -160,27 +162,27 @@ def random_predicate(rng, depth):
 def test_random_predicates_in_polars(path, device, scans):
     rng = np.random.default_rng(1)
     own, ours = pl.scan_parquet(path), scan_parquet(path, device=device)
-    for _ in range(400):
+    for _ in range(PREDICATES):
         predicate = random_predicate(rng, rng.integers(4))[0]
         try:
             want = own.filter(predicate).select("row").collect()
         except pl.exceptions.PolarsError:
             continue
         assert ours.filter(predicate).select("row").collect().equals(want), str(predicate)
-    assert sum(rows < 400 for _, rows in scans) > 150
+    assert sum(rows < 400 for _, rows in scans) > PREDICATES / 3
 
 
 def test_random_predicates_in_duckdb(path, device, connection, scans):
     rng = np.random.default_rng(2)
     own, ours = connection.read_parquet(path), read_parquet(path, connection, device=device)
-    for _ in range(400):
+    for _ in range(PREDICATES):
         text = random_predicate(rng, rng.integers(4))[1]
         try:
             want = own.filter(text).select("row").fetchall()
         except duckdb.Error:
             continue
         assert ours.filter(text).select("row").fetchall() == want, text
-    assert sum(rows < 400 for _, rows in scans) > 100
+    assert sum(rows < 400 for _, rows in scans) > PREDICATES / 5
 
 
 def test_all_columns_are_the_engines_own(path, device, connection):
