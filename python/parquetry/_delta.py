@@ -65,7 +65,7 @@ def version_of(source: str | DeltaTable, store: Store) -> TableVersion:
     name = without_secrets(source if isinstance(source, str) else source.table_uri)
     if isinstance(source, str):
         options = _for_deltalake(source, store.storage_options or {})
-        table = from_library(name, lambda: DeltaTable(source, None, options, skip_stats=True))
+        table = from_library(name, lambda: DeltaTable(source, None, options))
     else:
         table = source
         store = store if store.is_given else Store(_for_fsspec(table))
