@@ -72,6 +72,7 @@ def main() -> int:
     parser.add_argument("--files", type=int, default=16)
     parser.add_argument("--file-mib", type=int, default=128, help="decoded")
     parser.add_argument("--runs", type=int, default=9)
+    parser.add_argument("--only", default="", help="a part of the tables' names, such as Delta")
     args = parser.parse_args()
 
     def times(source: Any, rows: int) -> tuple[float, float]:
@@ -92,6 +93,8 @@ def main() -> int:
         print(f"{'plain files':26} read {plain[0]:7.1f} ms         open {plain[1]:7.1f} ms")
         worst = 0.0
         for name, source in tables.items():
+            if args.only not in name:
+                continue
             read, opened = times(source, rows - gone)
             print(
                 f"{name:26} read {read:7.1f} ms ({read / plain[0]:.2f})  "

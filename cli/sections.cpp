@@ -50,11 +50,18 @@ struct JsonText {
   }
 };
 
-void write_table(const Section& section) {
+void append_member(std::string& out, const std::string& key, const Fact& fact) {
+  append_json_string(out, key);
+  std::visit(JsonText{out += ':'}, fact);
+}
+
+}  // namespace
+
+void write_table(const Section& section, size_t max_width) {
   std::vector<AlignedColumn> columns(section.keys.size());
   Cells keys;
   keys.add(section.keys);
-  Cells cells(kMaxWidth);
+  Cells cells(max_width);
   for (size_t row = 0; row < section.rows; ++row) {
     auto column = columns.begin();
     for (const Fact& fact : section.row(row)) {
@@ -64,17 +71,13 @@ void write_table(const Section& section) {
   }
   keys.widen(columns);
   cells.widen(columns);
-  write_text('\n' + keys.lines(columns));
+  write_text(keys.lines(columns));
   write_rule(columns);
   write_text(cells.lines(columns));
 }
 
-void append_member(std::string& out, const std::string& key, const Fact& fact) {
-  append_json_string(out, key);
-  std::visit(JsonText{out += ':'}, fact);
-}
-
 void write_json_list(const Section& section) {
+  write_text("[");
   std::string text;
   for (size_t row = 0; row < section.rows; ++row) {
     text.assign(row == 0 ? 0 : 1, ',');
@@ -84,9 +87,8 @@ void write_json_list(const Section& section) {
     }
     write_text(text += '}');
   }
+  write_text("]");
 }
-
-}  // namespace
 
 void write_tables(const Document& document) {
   std::vector<AlignedColumn> columns(2);
@@ -97,7 +99,9 @@ void write_tables(const Document& document) {
   cells.widen(columns);
   write_text(cells.lines(columns));
   for (const Section& section : document.sections) {
-    if (section.rows != 0) write_table(section);
+    if (section.rows == 0) continue;
+    write_line("");
+    write_table(section, kMaxWidth);
   }
 }
 
@@ -108,9 +112,8 @@ void write_json_members(const Document& document) {
   }
   write_text(text);
   for (const Section& section : document.sections) {
-    write_text(fmt::format(",\"{}\":[", section.name));
+    write_text(fmt::format(",\"{}\":", section.name));
     write_json_list(section);
-    write_text("]");
   }
 }
 

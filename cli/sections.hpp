@@ -37,6 +37,10 @@ struct Document {
   std::vector<Section> sections;
 };
 
+/// Cells are cut to `max_width`, unless it is 0.
+void write_table(const Section& section, std::size_t max_width);
+void write_json_list(const Section& section);
+
 /// Leaves out what is unknown or empty.
 void write_tables(const Document& document);
 /// The members of a JSON object, without its braces.

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import pyarrow as pa
 from pyiceberg.catalog.noop import NoopCatalog
 from pyiceberg.expressions import AlwaysTrue
-from pyiceberg.expressions.visitors import bind, extract_field_ids
+from pyiceberg.expressions.visitors import bind, extract_field_ids, residual_evaluator_of
 from pyiceberg.io import load_file_io
 from pyiceberg.io.fsspec import FsspecFileIO, FsspecInputFile
 from pyiceberg.io.pyarrow import expression_to_pyarrow, schema_to_pyarrow
@@ -38,7 +38,7 @@ from parquetry._url import as_fsspec, resolve
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
 
-    from pyiceberg.manifest import ManifestEntry
+    from pyiceberg.manifest import DataFile, ManifestEntry
     from pyiceberg.schema import Schema
     from pyiceberg.table import DataScan
     from pyiceberg.table.metadata import TableMetadata
@@ -177,6 +177,18 @@ def _delete_unmatched(
     """A scan's rows are those that match its filter, wherever rows are counted or numbered."""
     schema = scan.update(selected_fields=("*",)).projection()
     bound = bind(schema, scan.row_filter, scan.case_sensitive)
+    evaluators = {
+        number: residual_evaluator_of(spec, scan.row_filter, scan.case_sensitive, schema)
+        for number, spec in files.specs.items()
+    }
+
+    def may_have_others(file: DataFile) -> bool:
+        # The evaluator finds a null unequal to any value, and a read finds no match for it.
+        has_null = any(file.partition[i] is None for i in range(len(file.partition)))
+        return has_null or evaluators[file.spec_id].residual_for(file.partition) != AlwaysTrue()
+
+    places = [place for place, entry in enumerate(data) if may_have_others(entry.data_file)]
+    data, deleted = [data[place] for place in places], [deleted[place] for place in places]
     tested = files.version(prune_columns(schema, extract_field_ids(bound)), data)
     kept = [BitMap64() for _ in data]
     for rows in deletes.numbered_rows(tested, [], expression_to_pyarrow(bound, schema)):

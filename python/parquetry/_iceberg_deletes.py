@@ -17,7 +17,7 @@ from parquetry._errors import CorruptFileError
 from parquetry._lake import FileRows, Layout, TableVersion
 from parquetry._lake_parts import Field, from_library, read_ranges, unframe_vector
 from parquetry._options import copy_schema
-from parquetry._ranges import _in_file
+from parquetry._ranges import in_file
 from parquetry._read import scan
 
 if TYPE_CHECKING:
@@ -155,7 +155,7 @@ def _add_equality_deletes(
     schemas = [s for s in files.metadata.schemas if ids and ids <= index_by_id(s).keys()]
     if not schemas:
         cause = f"it deletes by the field IDs {sorted(ids)}, which no schema of the table has"
-        raise _in_file(CorruptFileError, files.path(entries[0]), cause)
+        raise in_file(CorruptFileError, files.path(entries[0]), cause)
     schema = prune_columns(max(schemas, key=lambda each: each.schema_id), set(ids))
     names = [schema.find_column_name(number) for number in ids]
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from parquetry._errors import CorruptFileError, UnsupportedError
 from parquetry._options import copy_schema
-from parquetry._ranges import _in_file, ask
+from parquetry._ranges import ask, in_file
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
@@ -59,7 +59,7 @@ def texts_of(values: pa.Array | pa.ChunkedArray) -> list[bytes | None]:
 
 
 def refuse(name: str, feature: str) -> Exception:
-    return _in_file(UnsupportedError, name, f"the table uses {feature}, which parquetry can't read")
+    return in_file(UnsupportedError, name, f"the table uses {feature}, which parquetry can't read")
 
 
 def from_library(name: str, call: Callable[[], _T]) -> _T:
@@ -95,9 +95,9 @@ def unframe_vector(name: str, framed: bytes) -> bytes:
     """The bitmap of a stored deletion vector, which lies between its size and its checksum."""
     vector = framed[4:-4]
     if int.from_bytes(framed[:4], "big") != len(vector):
-        raise _in_file(CorruptFileError, name, "a deletion vector has another size than the log's")
+        raise in_file(CorruptFileError, name, "a deletion vector has another size than the log's")
     if int.from_bytes(framed[-4:], "big") != zlib.crc32(vector):
-        raise _in_file(CorruptFileError, name, "a deletion vector doesn't match its checksum")
+        raise in_file(CorruptFileError, name, "a deletion vector doesn't match its checksum")
     return bitmap_of(name, vector)
 
 

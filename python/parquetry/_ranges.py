@@ -120,13 +120,13 @@ def ask(call: Callable[[], _T], name: str, url: str, *, retry: bool = True) -> _
     except (ImportError, MemoryError):
         raise
     except UnsupportedError as error:
-        raise _in_file(UnsupportedError, name, str(error)) from None
+        raise in_file(UnsupportedError, name, str(error)) from None
     except Exception as error:
         text, cause = describe_failure(error, url)
-    raise _in_file(SourceError, name, text) from cause
+    raise in_file(SourceError, name, text) from cause
 
 
-def _in_file(kind: type[ParquetError], name: str, text: str) -> ParquetError:
+def in_file(kind: type[ParquetError], name: str, text: str) -> ParquetError:
     error = kind(f"{_core.printable(os.fsencode(name))}: {_printable(text)}")
     error.file = name
     return error

@@ -3,7 +3,7 @@
 
 #include "api/calls.hpp"
 #include "api/reader_state.hpp"
-#include "base/fault.hpp"
+#include "base/fault_error.hpp"
 #include "column/export.hpp"
 #include "exec/executor.hpp"
 #include "io/url.hpp"
@@ -65,10 +65,6 @@ Table try_read(const State& state, const ReadOptions& options,
       TableData{plan->wanted().schema(), std::move(all.columns), all.rows, device}));
 }
 
-bool is_fault(const ParquetError& error, Fault fault) {
-  return std::string_view(error.cause()) == describe(fault) && error.location().column;
-}
-
 /// An INT96 column with a value beyond nanoseconds is read again in microseconds, unless its type
 /// is settled: by the caller, or by a plan, whose splits must agree.
 Table read_rows(const State& state, const ReadOptions& options,
@@ -77,16 +73,16 @@ Table read_rows(const State& state, const ReadOptions& options,
   const bool settled = options.int96_unit || options.schema != nullptr ||
                        state.dataset->listing().planned != nullptr;
   std::vector<std::string> in_microseconds;
-  std::vector<LimitError> reasons;
+  std::vector<ValueLimitError> reasons;
   for (;;) {
     try {
       return try_read(state, options, rows, order, in_microseconds);
-    } catch (const LimitError& error) {
+    } catch (const ValueLimitError& error) {
       const std::string column = error.location().column.value_or("");
       const size_t tried = std::ranges::find(in_microseconds, column) - in_microseconds.begin();
       // Microseconds would lose digits, so the value that is out of range stays the cause.
-      if (is_fault(error, Fault::kInt96Digits) && tried != reasons.size()) throw reasons[tried];
-      if (settled || !is_fault(error, Fault::kInt96Range) || tried != reasons.size()) throw;
+      if (error.fault() == Fault::kInt96Digits && tried != reasons.size()) throw reasons[tried];
+      if (settled || error.fault() != Fault::kInt96Range || tried != reasons.size()) throw;
       in_microseconds.push_back(column);
       reasons.push_back(error);
     }

@@ -54,6 +54,10 @@ void NearestNames::consider(std::string_view known) {
   if (nearest_.size() > kSuggestions) nearest_.erase(std::prev(nearest_.end()));
 }
 
+std::string NearestNames::nearest(std::size_t most_edits) const {
+  return nearest_.empty() || nearest_.begin()->first > most_edits ? "" : nearest_.begin()->second;
+}
+
 std::string NearestNames::message() const {
   std::string message = fmt::format("there is no column '{}'", printable(unknown_));
   const char* separator = "; the nearest names are ";

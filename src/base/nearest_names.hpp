@@ -15,6 +15,8 @@ class NearestNames {
 
   /// Takes time in proportion to the name's length.
   void consider(std::string_view known);
+  /// Empty if none is within this many edits.
+  [[nodiscard]] std::string nearest(std::size_t most_edits) const;
   /// "there is no column 'prize'; the nearest names are 'price', ...", as printable text.
   [[nodiscard]] std::string message() const;
 

@@ -1,5 +1,7 @@
 #include "format/chunk_range.hpp"
 
+#include "base/fault_error.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -96,7 +98,7 @@ ErrorLocation chunk_location(const Footer& footer, int64_t group, uint32_t colum
 void refuse_page(ErrorLocation chunk, uint64_t page, Fault fault, Encoding encoding) {
   chunk.page = page;
   if (fault >= Fault::kInt96Range && fault <= Fault::kTimestampRange) {
-    throw LimitError(describe(fault), chunk);
+    throw ValueLimitError(fault, chunk);
   }
   if (fault == Fault::kLegacyCalendar || fault == Fault::kAlpMode) {
     throw UnsupportedError(describe(fault), chunk);

@@ -5,6 +5,7 @@
 
 #include "api/reader_state.hpp"
 #include "each_device.hpp"
+#include "lending_allocator.hpp"
 #include "sample_file.hpp"
 
 namespace parquetry {
@@ -14,23 +15,6 @@ constexpr size_t kMiB = size_t{1} << 20;
 constexpr Schedule kColumnGroups{.column_group_bytes = kMiB};
 constexpr Schedule kEarlyPages{.decompression_bytes = kMiB};
 constexpr Schedule kBoth{kMiB, kMiB};
-
-class CountingAllocator final : public Allocator {
- public:
-  explicit CountingAllocator(std::string device) : device_(std::move(device)) {}
-
-  void* allocate(size_t bytes, Stream /*stream*/) override {
-    const std::scoped_lock lock(mutex_);
-    return lent.emplace_back(open_device({.device = device_})->allocate(bytes)).get();
-  }
-  void deallocate(void* /*memory*/, size_t /*bytes*/) noexcept override {}
-
-  std::vector<Memory> lent;
-
- private:
-  std::string device_;
-  std::mutex mutex_;
-};
 
 class Overlapping : public EachDevice {
  protected:
@@ -67,10 +51,10 @@ class Overlapping : public EachDevice {
   }
 
   size_t allocations_with(Schedule schedule) {
-    const auto allocator = std::make_shared<CountingAllocator>(options.device);
+    const auto allocator = std::make_shared<LendingAllocator>(options.device);
     options.allocator = allocator;
     EXPECT_TRUE(run_step(schedule).reordered);
-    return allocator->lent.size();
+    return allocator->allocations();
   }
 
   SampleFolder folder;

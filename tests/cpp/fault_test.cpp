@@ -6,6 +6,7 @@
 #include "base/host_memory.hpp"
 #include "each_device.hpp"
 #include "fault_injection.hpp"
+#include "lending_allocator.hpp"
 #include "sample_file.hpp"
 
 namespace parquetry {
@@ -16,29 +17,6 @@ namespace fs = std::filesystem;
 Tripwire allocator_fails, checkpoint_throws;
 
 /// Lends the memory of parquetry's own devices.
-class FailingAllocator final : public Allocator {
- public:
-  explicit FailingAllocator(std::string device) : device_(std::move(device)) {}
-
-  void* allocate(size_t bytes, Stream /*stream*/) override {
-    if (allocator_fails.trips()) throw std::bad_alloc();
-    const Memory memory = open_device({.device = device_})->allocate(bytes);
-    const std::lock_guard lock(mutex_);
-    lent_[memory.get()] = memory;
-    return memory.get();
-  }
-
-  void deallocate(void* memory, size_t /*bytes*/) noexcept override {
-    const std::lock_guard lock(mutex_);
-    EXPECT_EQ(lent_.erase(memory), 1U);
-  }
-
- private:
-  std::string device_;
-  std::mutex mutex_;
-  std::map<void*, Memory> lent_;
-};
-
 int64_t entries_in(const char* folder) { return std::distance(fs::directory_iterator(folder), {}); }
 
 struct Held {
@@ -192,7 +170,8 @@ class FaultTest : public EachDevice {
 };
 
 TEST_P(FaultTest, TheCallersAllocatorFails) {
-  options.allocator = std::make_shared<FailingAllocator>(GetParam());
+  options.allocator =
+      std::make_shared<LendingAllocator>(GetParam(), [] { return allocator_fails.trips(); });
   fail_each_in_all<LimitError>(allocator_fails, true, "out of memory");
   for (const auto& [name, call] : calls()) {
     SCOPED_TRACE(name);

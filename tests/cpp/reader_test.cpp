@@ -9,12 +9,6 @@ namespace {
 
 constexpr int32_t kGroupRows = 8 * SampleWriter::kPageRows;
 
-std::vector<int32_t> ids_of(const Table& table) {
-  const Consumed consumed(table);
-  const auto* ids = static_cast<const int32_t*>(consumed.data->array.children[0]->buffers[1]);
-  return {ids, ids + table.num_rows()};
-}
-
 class ReaderTest : public EachDevice {
  protected:
   SampleFolder folder;

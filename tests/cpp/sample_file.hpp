@@ -153,4 +153,10 @@ struct Consumed {
   ArrowHandle<ArrowDeviceArray> data;
 };
 
+inline std::vector<int32_t> ids_of(const Table& table) {
+  const Consumed consumed(table);
+  const auto* ids = static_cast<const int32_t*>(consumed.data->array.children[0]->buffers[1]);
+  return {ids, ids + table.num_rows()};
+}
+
 }  // namespace parquetry

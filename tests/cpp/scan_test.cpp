@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "each_device.hpp"
+#include "lending_allocator.hpp"
 #include "made_file.hpp"
 #include "parquetry/arrow_handle.hpp"
 #include "parquetry/parquetry.hpp"
@@ -13,58 +14,6 @@ namespace parquetry {
 namespace {
 
 /// Lends the memory of parquetry's own devices, and notes each loan.
-class CountingAllocator final : public Allocator {
- public:
-  explicit CountingAllocator(std::string device) : device_(std::move(device)) {}
-
-  void* allocate(size_t bytes, Stream /*stream*/) override {
-    const Memory memory = open_device({.device = device_})->allocate(bytes);
-    const std::lock_guard lock(mutex_);
-    live_[memory.get()] = {memory, loans_.size()};
-    loans_.push_back({bytes, clock_++});
-    return memory.get();
-  }
-
-  void deallocate(void* memory, size_t /*bytes*/) noexcept override {
-    const std::lock_guard lock(mutex_);
-    Loan& loan = loans_[live_.extract(memory).mapped().second];
-    // What the caller gives back is a batch, which is one allocation.
-    loan.in_batch = std::this_thread::get_id() == caller_;
-    loan.end = clock_++;
-  }
-
-  [[nodiscard]] bool all_returned() const { return live_.empty(); }
-
-  /// The most bytes lent at once, where a batch counts only as it is allocated.
-  [[nodiscard]] size_t peak() const {
-    size_t most = 0;
-    for (const Loan& newest : loans_) {
-      size_t bytes = newest.bytes;
-      for (const Loan& loan : loans_) {
-        if (!loan.in_batch && loan.begin < newest.begin && newest.begin < loan.end)
-          bytes += loan.bytes;
-      }
-      most = std::max(most, bytes);
-    }
-    return most;
-  }
-
- private:
-  struct Loan {
-    size_t bytes = 0;
-    size_t begin = 0;
-    size_t end = SIZE_MAX;
-    bool in_batch = false;
-  };
-
-  std::string device_;
-  std::thread::id caller_ = std::this_thread::get_id();
-  std::mutex mutex_;
-  std::map<void*, std::pair<Memory, size_t>> live_;
-  std::vector<Loan> loans_;
-  size_t clock_ = 0;
-};
-
 constexpr int32_t kRows = 1 << 20;
 constexpr int32_t kPageRows = 1 << 13;
 
@@ -111,12 +60,12 @@ class ScanTest : public EachDevice {
 
   Scan start(int32_t group_rows, int64_t limit) {
     std::ofstream(path) << counting_file(group_rows);
-    options.allocator = allocator = std::make_shared<CountingAllocator>(GetParam());
+    options.allocator = allocator = std::make_shared<LendingAllocator>(GetParam());
     return scan(path, options, {.memory_limit = limit});
   }
 
   std::filesystem::path path = testing::TempDir() + "scan_test_" + std::to_string(getpid());
-  std::shared_ptr<CountingAllocator> allocator;
+  std::shared_ptr<LendingAllocator> allocator;
 };
 
 TEST_P(ScanTest, NeverPassesTheLimit) {

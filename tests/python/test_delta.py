@@ -75,7 +75,9 @@ def test_every_version_equals_deltalakes(tmp_path, device, partition_by):
     deltalake.write_deltalake(table, wider, mode="append", schema_mode="merge")
     table.create_checkpoint()
     table.optimize.compact()
-    deltalake.write_deltalake(table, sales(5, 9).drop(["tags"]), mode="overwrite", schema_mode="overwrite")
+    deltalake.write_deltalake(
+        table, sales(5, 9).drop(["tags"]), mode="overwrite", schema_mode="overwrite"
+    )
     assert_every_call_agrees(folder, by_deltalake(folder), device)
     table.delete()
     assert table.version() == 7
@@ -170,7 +172,9 @@ def test_column_mapping(tmp_path, device, mode):
     """`a` and `b` have swapped names, and `c` was dropped and added again."""
 
     def stored(name, kind, number):
-        return pa.field(name, kind, metadata={"PARQUET:field_id": str(number)} if mode == "id" else None)
+        return pa.field(
+            name, kind, metadata={"PARQUET:field_id": str(number)} if mode == "id" else None
+        )
 
     inner = pa.struct([stored("col-x", pa.int64(), 5)])
     columns = [stored(name, pa.int64(), number) for number, name in enumerate("abc", 1)]
@@ -205,7 +209,9 @@ def test_type_widening(tmp_path, device):
     names = {f"c{i}": name for i, name in enumerate(changes)}
     old = {c: pa.array([changes[name][1], None], changes[name][0]) for c, name in names.items()}
     fields = [field(column, name) for column, name in names.items()]
-    write_log(tmp_path, fields, [(pa.table(old), {})], with_features("typeWidening", "timestampNtz"))
+    write_log(
+        tmp_path, fields, [(pa.table(old), {})], with_features("typeWidening", "timestampNtz")
+    )
     want = {column: changes[name][2] for column, name in names.items()}
     assert rows_of(tmp_path, device).to_pylist() == [want, dict.fromkeys(want)]
     filters = [(column, "==", value) for column, value in want.items()]

@@ -1,6 +1,7 @@
 """Iceberg tables, against pyiceberg's own reading. It reads no equality deletes."""
 
 import datetime as dt
+import itertools
 import uuid
 from pathlib import Path
 
@@ -81,16 +82,28 @@ def test_every_snapshot_equals_pyicebergs(table, device):
         {"row_filter": "shop not in ('é', 'x') or place.x == 2"},
         {"row_filter": "ID > 1000", "case_sensitive": False},
         {"row_filter": "shop like 'a%'", "limit": 20},
+        {"row_filter": "shop != 'é'"},
         {"limit": 45},
     ],
     ids=str,
 )
 def test_a_scan_keeps_its_filter_columns_and_limit(table, device, options):
     table.append(sales(0, 50))
-    table.append(sales(50, 90))
     writers.delete_positions(table, {path: [1, 33] for path in data_files(table)})
+    partition_by(table, "shop")
+    table.append(sales(50, 90))
     scan = table.scan(**options)
     assert_every_call_agrees(scan, scan.to_arrow(), device)
+
+
+@pytest.mark.parametrize("transform", ["truncate[10]", "bucket[3]"])
+def test_a_scans_filter_holds_in_hidden_partitions(table, transform):
+    with table.update_spec() as change:
+        change.add_field("id", transform)
+    table.append(sales(-25, 25))
+    for operator, bound in itertools.product(["<", "<=", "==", "!=", ">=", ">"], [-11, -10, 0, 9]):
+        scan = table.scan(f"id {operator} {bound}")
+        assert_rows(rows_of(scan), scan.to_arrow())
 
 
 @pytest.mark.parametrize("delete", ["delete_positions", "delete_by_vectors"])
@@ -152,7 +165,9 @@ def test_defaults(table, device):
         for name, kind in zip(defaults, kinds, strict=True):
             change.add_column(name, kind)
     table.append(sales(2, 4).append_column("text", pa.array([None, "own"])))
-    scan = with_schema(table, lambda f: f.model_copy(update={"initial_default": defaults.get(f.name)}))
+    scan = with_schema(
+        table, lambda f: f.model_copy(update={"initial_default": defaults.get(f.name)})
+    )
     rows = rows_of(scan, device).sort_by("id")
     assert rows["text"].to_pylist() == ["none", "none", None, "own"]
     assert rows.select([*defaults]).to_pylist()[0] == defaults
@@ -167,7 +182,9 @@ def test_what_is_not_supported_is_refused_by_name(table):
     inner = types.NestedField(99, "w", types.IntegerType(), initial_default=1)
     nested = {"field_type": types.StructType(inner)}
     scan = with_schema(table, lambda f: f.model_copy(update=nested if f.name == "place" else {}))
-    with pytest.raises(parquetry.UnsupportedError, match=r"default for the nested field 'place\.w'"):
+    with pytest.raises(
+        parquetry.UnsupportedError, match=r"default for the nested field 'place\.w'"
+    ):
         parquetry.read(scan)
     writers.delete_positions(table, {"a": [0]}, file_format=writers.FileFormat.ORC)
     with pytest.raises(parquetry.UnsupportedError, match="ORC files"):
