@@ -53,15 +53,18 @@ int64_t candidate_rows(const Reader& reader, const ReadOptions& options) {
 std::vector<std::string> repeating_strings(const Reader& reader, const ReadOptions& options) {
   return run_call(reader.state().location, options, [&] {
     const std::shared_ptr<const Plan> plan = reader.state().plan(options);
-    std::vector<std::string> names;
-    if (plan->groups().empty()) return names;
-    const PlannedGroup& group = plan->groups()[0];
-    const auto& chunks = group.file->footer.row_groups[group.index].chunks;
-    for (const Field& field : plan->wanted().stored(group.file->form).fields) {
-      if (is_text(field) && field.value_of(kExtensionName) == std::nullopt &&
-          chunks[field.column].uncompressed_size / 2 < group.rows) {
-        names.push_back(field.name);
+    std::map<std::string_view, double> bytes_over;
+    for (const PlannedGroup& group : plan->groups()) {
+      const auto& chunks = group.file->footer.row_groups[group.index].chunks;
+      for (const Field& field : plan->wanted().stored(group.file->form).fields) {
+        if (!is_text(field) || field.value_of(kExtensionName)) continue;
+        bytes_over[field.name] += static_cast<double>(chunks[field.column].uncompressed_size) -
+                                  2 * static_cast<double>(group.rows);
       }
+    }
+    std::vector<std::string> names;
+    for (const auto& [name, bytes] : bytes_over) {
+      if (bytes < 0) names.emplace_back(name);
     }
     return names;
   });

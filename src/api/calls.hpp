@@ -27,7 +27,7 @@ std::string device_for(std::span<const Source> sources, const ReadOptions& optio
 /// The rows that a read would decode or test.
 int64_t candidate_rows(const Reader& reader, const ReadOptions& options);
 
-/// The wanted top-level columns of strings that the first row group stores in under two bytes a
+/// The wanted top-level columns of strings that the files store in under two bytes a
 /// row, so with few distinct values.
 std::vector<std::string> repeating_strings(const Reader& reader, const ReadOptions& options);
 

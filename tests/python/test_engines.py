@@ -255,6 +255,16 @@ def test_partitions_and_origins(tmp_path, device, connection):
     assert relation.select("place").fetchall() == [(1,)]
 
 
+def test_repeating_strings_whose_files_differ(tmp_path, device, connection):
+    """They reach DuckDB as dictionaries."""
+    pq.write_table(pa.table({"word": ["a", "b", None] * 300}), tmp_path / "0.parquet")
+    pq.write_table(pa.table({"word": pa.array(["c"], pa.large_string())}), tmp_path / "1.parquet")
+    pq.write_table(pa.table({"n": [1]}), tmp_path / "2.parquet")
+    relation = read_parquet(tmp_path, connection, device=device, batch_rows=500)
+    counts = relation.aggregate("word, count(*)").order("word").fetchall()
+    assert counts == [("a", 300), ("b", 300), ("c", 1), (None, 301)]
+
+
 def test_a_delta_table(tmp_path, device, connection):
     deltalake = pytest.importorskip("deltalake")
     rows = pa.table({"n": range(900), "word": ["a", "b", "c"] * 300, "part": ["x", "y"] * 450})
