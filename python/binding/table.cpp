@@ -2,9 +2,16 @@
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
+#include <bit>
+#include <vector>
+
+#include "allocator.hpp"
 #include "api/columns.hpp"
+#include "api/training.hpp"
 #include "capsules.hpp"
+#include "interpreter.hpp"
 
 namespace parquetry::python {
 namespace {
@@ -89,6 +96,28 @@ std::optional<Table> column_part(const Table& column) {
   return part ? std::optional(as_table(*std::move(part))) : std::nullopt;
 }
 
+/// `rows` is the address of `count` int64s on the tables' device.
+Table gather_rows(const std::vector<Table>& tables, uintptr_t rows, size_t count,
+                  const ReadOptions& options) {
+  Table result = without_gil([&] {
+    std::vector<TableData> parts;
+    parts.reserve(tables.size());
+    for (const Table& table : tables) parts.push_back(table.data());
+    return as_table(gather_tables(parts, {std::bit_cast<uint64_t*>(rows), count}, options));
+  });
+  note_handed_over(options, result);
+  release_dropped();
+  return result;
+}
+
+/// Takes the addresses of a Vocabulary.
+Table look_up_at(const Table& column, uintptr_t bytes, uintptr_t offsets, uintptr_t ids,
+                 size_t size) {
+  return as_table(look_up(
+      column.data(), {std::bit_cast<const uint8_t*>(bytes), std::bit_cast<const uint64_t*>(offsets),
+                      std::bit_cast<const int64_t*>(ids), size}));
+}
+
 }  // namespace
 
 nb::capsule schema_capsule(ArrowHandle<ArrowSchema> schema) {
@@ -127,7 +156,9 @@ void bind_table(nb::module_& module) {
       .def("offsets", column_part<offsets_of>, WithoutGil())
       .def("validity", column_part<validity_of>, WithoutGil())
       .def("indices", column_part<indices_of>)
-      .def("dictionary", column_part<dictionary_of>);
+      .def("dictionary", column_part<dictionary_of>)
+      .def("look_up", look_up_at, WithoutGil());
+  module.def("gather", gather_rows);
 }
 
 }  // namespace parquetry::python

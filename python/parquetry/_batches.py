@@ -1,24 +1,60 @@
-"""Tables as trees of PyTorch tensors, which can be cut and joined by rows."""
+"""Trees of PyTorch tensors, which can be cut and joined by rows."""
 
 from __future__ import annotations
 
-from itertools import accumulate, pairwise
+import operator
+from itertools import accumulate, chain, pairwise, repeat
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import torch
 from torch.nn.functional import pad
 
 if TYPE_CHECKING:
-    from collections.abc import Collection, Iterable, Iterator
+    from collections.abc import Callable, Iterable, Iterator, Sequence
 
-    from parquetry._table import Column, Table
+# Views are quicker to make many at a time.
+_VIEWS_AT_ONCE = 64
 
 
-class Ragged(NamedTuple):
-    """Lists, or strings as bytes: row i is `values[offsets[i]:offsets[i + 1]]`."""
-
+class _RaggedFields(NamedTuple):
     values: Tensors
     offsets: torch.Tensor
+
+
+class Ragged(_RaggedFields):
+    """Lists, or strings as bytes: row i is `values[offsets[i]:offsets[i + 1]]`.
+
+    `len()` and indexing go by rows. It unpacks as `values, offsets`.
+    """
+
+    __slots__ = ()
+
+    @classmethod
+    def _make(cls, fields: Iterable[Any]) -> Ragged:  # type: ignore[override]
+        return cls(*fields)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, rows: Any) -> Any:
+        """One row's items. A slice, indices or a mask give those rows as a `Ragged`."""
+        if isinstance(rows, slice) or torch.as_tensor(rows).ndim:
+            return _taken(self, torch.arange(len(self), device=self.offsets.device)[rows])
+        row = range(len(self))[rows]
+        return next(cut(self.values, self.offsets[row : row + 2].tolist()))
+
+    def to(self, device: Any, non_blocking: bool = False) -> Ragged:
+        """The same on another device."""
+        return _moved(self, device, non_blocking)  # type: ignore[no-any-return]
+
+    def strings(self, encoding: str | None = "utf-8") -> list[Any]:
+        """Each row as a `str`, or as `bytes` with no encoding."""
+        values = self.values
+        if not isinstance(values, torch.Tensor) or (values.dtype, values.ndim) != (torch.uint8, 1):
+            raise TypeError("these rows are no strings: their values are not bytes")
+        data = values.cpu().numpy().tobytes()
+        rows = [data[begin:end] for begin, end in pairwise(self.offsets.tolist())]
+        return rows if encoding is None else [row.decode(encoding) for row in rows]
 
 
 class Masked(NamedTuple):
@@ -27,107 +63,107 @@ class Masked(NamedTuple):
     values: Tensors
     validity: torch.Tensor
 
+    def to(self, device: Any, non_blocking: bool = False) -> Masked:
+        """The same on another device."""
+        return _moved(self, device, non_blocking)  # type: ignore[no-any-return]
+
 
 Tensors: TypeAlias = "torch.Tensor | Ragged | Masked | dict[str, Tensors]"
 Batch: TypeAlias = "dict[str, Tensors]"
 
 
-class Forms(NamedTuple):
-    """Gives each column one form, whatever a batch's rows happen to be."""
-
-    ragged: Collection[str]
-    nullable: Collection[str]
-
-    def of_table(self, table: Table) -> Batch:
-        """A table's columns, by name."""
-        return {name: self._of_column(table[name]) for name in table.column_names}
-
-    def _of_column(self, column: Column, nullable: bool = False) -> Tensors:
-        nullable = nullable or column.name in self.nullable
-        if column._native.format == "+s":
-            names = column.field_names
-            return {name: self._of_column(column.field(name), nullable) for name in names}
-        if nullable:
-            return Masked(self._of_rows(column, True), torch.from_dlpack(column.validity))
-        if column.null_count:
-            raise ValueError(f"column {column.name!r} has nulls: name it in `nullable`")
-        return self._of_rows(column, False)
-
-    def _of_rows(self, column: Column, nullable: bool) -> Tensors:
-        arrow_format = column._native.format
-        if not arrow_format:
-            return _looked_up(column)
-        is_list = arrow_format in {"+l", "+L"}
-        if arrow_format in {"u", "U", "z", "Z", "+m"} or (
-            is_list and (nullable or column.name in self.ragged)
-        ):
-            return Ragged(self._of_column(column.values), torch.from_dlpack(column.offsets).long())
-        if not is_list:
-            return _of_fixed_size(column, nullable)
-        try:
-            return torch.from_dlpack(column)
-        except BufferError as error:
-            raise ValueError(f"column {column.name!r} is no tensor: name it in `ragged`") from error
+def mapped(function: Callable[[torch.Tensor], Any], tensors: Tensors) -> Any:
+    """The same tree, with the function's result for each tensor."""
+    if isinstance(tensors, dict):
+        return {name: mapped(function, part) for name, part in tensors.items()}
+    if isinstance(tensors, (Ragged, Masked)):
+        return type(tensors)(*(mapped(function, part) for part in tensors))
+    return function(tensors)
 
 
-def _of_fixed_size(column: Column, nullable: bool) -> torch.Tensor:
-    arrow_format = column._native.format
-    if not arrow_format.startswith("+w"):
-        is_flat = column.null_count or arrow_format.startswith("d:")
-        return torch.from_dlpack(column.values if is_flat else column)
-    if not nullable:
-        return torch.from_dlpack(column)
-    items, size = column.values, int(arrow_format[3:])
-    if items.null_count > column.null_count * size or hasattr(items, "offsets"):
-        raise ValueError(f"the items of column {column.name!r} have nulls, or no fixed size")
-    return _of_fixed_size(items, True).unflatten(0, (len(column), size))
+def has_ragged(tensors: Tensors) -> bool:
+    if isinstance(tensors, dict):
+        return any(map(has_ragged, tensors.values()))
+    return has_ragged(tensors.values) if isinstance(tensors, Masked) else type(tensors) is Ragged
 
 
-def _looked_up(column: Column) -> Ragged:
-    """A dictionary's strings, as its indices mean something else in each table."""
-    entries, indices = column.dictionary, torch.from_dlpack(column.indices.values).long()
-    starts = torch.from_dlpack(entries.offsets).long()
-    lengths = pad(starts.diff(), (0, 1))[indices] * torch.from_dlpack(column.validity)
-    offsets = pad(lengths.cumsum(0), (1, 0))
-    places = (starts[indices] - offsets[:-1]).repeat_interleave(lengths)
-    places += torch.arange(len(places), device=places.device)
-    return Ragged(torch.from_dlpack(entries.values)[places], offsets)
+def offsets_of(lengths: torch.Tensor) -> torch.Tensor:
+    return pad(lengths.cumsum(0), (1, 0))
 
 
-def in_batches(tables: Iterable[Table], forms: Forms, sizes: Iterable[int]) -> Iterator[Batch]:
-    """Batches of these numbers of rows. Only one that spans tables is a copy."""
+def ranges(starts: torch.Tensor, lengths: torch.Tensor) -> torch.Tensor:
+    """The numbers of each range, end to end."""
+    numbers = (starts - offsets_of(lengths)[:-1]).repeat_interleave(lengths)
+    return numbers.add_(torch.arange(len(numbers), device=numbers.device))
+
+
+def _moved(tensors: Tensors, device: Any, non_blocking: bool) -> Any:
+    return mapped(lambda part: part.to(device=device, non_blocking=non_blocking), tensors)
+
+
+def _taken(tensors: Tensors, rows: torch.Tensor) -> Any:
+    if isinstance(tensors, dict):
+        return {name: _taken(part, rows) for name, part in tensors.items()}
+    if isinstance(tensors, Masked):
+        return Masked(_taken(tensors.values, rows), tensors.validity[rows])
+    if isinstance(tensors, Ragged):
+        starts = tensors.offsets[rows]
+        lengths = tensors.offsets[rows + 1] - starts
+        return Ragged(_taken(tensors.values, ranges(starts, lengths)), offsets_of(lengths))
+    return tensors[rows]
+
+
+class Rows(NamedTuple):
+    """A stretch of some tensors' rows."""
+
+    tensors: Batch
+    begin: int
+    end: int
+
+
+def in_batches(stretches: Iterable[Rows], sizes: Iterable[int]) -> Iterator[Batch]:
+    """Batches of these numbers of rows. Only one that spans stretches is a copy."""
     ends = accumulate(sizes)
     end, first = next(ends, None), 0
     pieces: list[Batch] = []
-    for table in tables:
-        last, bounds = first + table.num_rows, [0]
+    for tensors, begin, stop in stretches:
+        last, bounds = first + stop - begin, [begin]
         while end is not None and end <= last:
-            bounds.append(end - first)
+            bounds.append(begin + end - first)
             end = next(ends, None)
         whole_batches = len(bounds) - 1
-        if end is not None and bounds[-1] != table.num_rows:
-            bounds.append(table.num_rows)
-        for number, piece in enumerate(_cut(forms.of_table(table), bounds) if len(table) else ()):
-            pieces.append(piece)
-            if number < whole_batches:
-                yield pieces[0] if len(pieces) == 1 else join(pieces)
+        if bounds[-1] != stop:
+            bounds.append(stop)
+        for number, piece in enumerate(cut(tensors, bounds)):
+            if number == whole_batches:
+                pieces.append(piece)
+            elif pieces:
+                yield join([*pieces, piece])
                 pieces = []
-        if end is None:
-            return
+            else:
+                yield piece
         first = last
 
 
-def _cut(tensors: Tensors, bounds: list[int]) -> Iterator[Any]:
+def cut(tensors: Tensors, bounds: Sequence[int]) -> Iterator[Any]:
+    """Views of the rows between each two bounds."""
     if isinstance(tensors, dict):
-        columns = {name: _cut(column, bounds) for name, column in tensors.items()}
-        return ({name: next(cuts) for name, cuts in columns.items()} for _ in bounds[1:])
+        columns = zip(*(cut(column, bounds) for column in tensors.values()), strict=True)
+        return map(dict, map(zip, repeat(list(tensors)), columns))
     if isinstance(tensors, Masked):
-        return map(Masked, _cut(tensors.values, bounds), _cut(tensors.validity, bounds))
+        return map(Masked, cut(tensors.values, bounds), cut(tensors.validity, bounds))
     if isinstance(tensors, Ragged):
         offsets = tensors.offsets
         rebased = (offsets[begin : end + 1] - offsets[begin] for begin, end in pairwise(bounds))
-        return map(Ragged, _cut(tensors.values, offsets[bounds].tolist()), rebased)
-    return (tensors[begin:end] for begin, end in pairwise(bounds))
+        return map(Ragged, cut(tensors.values, offsets[list(bounds)].tolist()), rebased)
+    starts = range(0, len(bounds) - 1, _VIEWS_AT_ONCE)
+    return chain.from_iterable(_split(tensors, bounds[i : i + _VIEWS_AT_ONCE + 1]) for i in starts)
+
+
+def _split(tensor: torch.Tensor, bounds: Sequence[int]) -> Any:
+    # "Unsafe" views have no common version, so writing to one batch spoils no other's gradients.
+    sizes = list(map(operator.sub, bounds[1:], bounds))
+    return tensor[bounds[0] : bounds[-1]].unsafe_split_with_sizes(sizes)
 
 
 def join(pieces: list[Any]) -> Any:
@@ -135,9 +171,8 @@ def join(pieces: list[Any]) -> Any:
     if isinstance(pieces[0], dict):
         return {name: join([piece[name] for piece in pieces]) for name in pieces[0]}
     if isinstance(pieces[0], torch.Tensor):
-        return torch.cat([piece for piece in pieces if len(piece)] or pieces[:1])
+        return torch.cat(pieces)
     values = join([piece.values for piece in pieces])
     if isinstance(pieces[0], Masked):
         return Masked(values, torch.cat([piece.validity for piece in pieces]))
-    lengths = torch.cat([piece.offsets.diff() for piece in pieces])
-    return Ragged(values, pad(lengths.cumsum(0), (1, 0)))
+    return Ragged(values, offsets_of(torch.cat([piece.offsets.diff() for piece in pieces])))

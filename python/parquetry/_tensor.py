@@ -45,7 +45,7 @@ def as_tensor(column: _core.Table) -> Tensor:
         length = _core.common_list_length(column)
         if length is None:
             raise _refusal(column, "has lists of different lengths: take its .values and .offsets")
-        shape += _row_shape(column, length)
+        shape += row_shape(column, length)
         items = column.values()
         assert items is not None
         column = items
@@ -73,7 +73,7 @@ def _refuse_nulls(column: _core.Table) -> None:
         )
 
 
-def _row_shape(column: _core.Table, length: int) -> list[int]:
+def row_shape(column: _core.Table, length: int) -> list[int]:
     """A row is a vector, unless it is Arrow's fixed-shape tensor with its axes in order."""
     metadata = column.metadata()
     if metadata.get("ARROW:extension:name") != "arrow.fixed_shape_tensor":
