@@ -23,8 +23,7 @@ from parquetry._windows import WindowLoader
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
-    from parquetry._source import Name
-    from parquetry._split import Split
+    from parquetry._source import Sources
 
 __all__ = ["Masked", "ParquetDataset", "ParquetMapDataset", "Ragged", "TrainingPlan"]
 
@@ -80,7 +79,7 @@ class ParquetDataset(IterableDataset[Any]):  # type: ignore[misc]
 
     def __init__(
         self,
-        source: Name | Sequence[Name] | Split | Sequence[Split] | TrainingPlan,
+        source: Sources | TrainingPlan,
         columns: Iterable[str] | None = None,
         *,
         batch_size: int,
@@ -146,6 +145,11 @@ class ParquetDataset(IterableDataset[Any]):  # type: ignore[misc]
     def categories(self) -> dict[str, list[Any]]:
         """For each column of ids: the value of each id."""
         return _categories_of(self.plan.columns)
+
+    @property
+    def sampler(self) -> ParquetDataset:
+        """Where Lightning looks for `set_epoch`, when the dataset stands in for a DataLoader."""
+        return self
 
     def __len__(self) -> int:
         rank, ranks = self._place()
@@ -324,7 +328,7 @@ class ParquetMapDataset(Dataset[Any]):  # type: ignore[misc]
 
     def __init__(
         self,
-        source: Name | Sequence[Name] | Split | Sequence[Split],
+        source: Sources,
         columns: Iterable[str] | None = None,
         *,
         transform: Callable[[Batch], Any] | None = None,
