@@ -178,11 +178,13 @@ def shuffle(_: Path, device: str) -> None:
         report("randperm", column[torch.randperm(rows)].split(1024), labels)
         with tempfile.NamedTemporaryFile(suffix=".parquet") as file:
             pq.write_table(pa.table({"label": column.numpy()}), file.name, row_group_size=rows)
-            for parts in (1, 8, 64):
+            for parts, pieces in ((1, 32), (16, 32), (16, 256)):
                 # The loader counts 17 bytes for such a row.
                 options: dict[str, Any] = {"window_bytes": 18 * rows // parts, "device": device}
+                options["window_pieces"] = pieces
                 dataset = ParquetDataset(file.name, batch_size=1024, shuffle=True, **options)
-                report(f"window of 1/{parts}", (batch["label"] for batch in dataset), labels)
+                name = f"a window of 1/{parts} of the file, in {pieces} pieces"
+                report(name, (batch["label"] for batch in dataset), labels)
 
 
 def main() -> None:

@@ -11,8 +11,6 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import torch
 
-from parquetry._survey import PIECES_IN_WINDOW
-
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
@@ -87,6 +85,7 @@ def _stratified(pieces: np.ndarray, rounds: int, seed: int) -> np.ndarray:
 class _Order:
     def __init__(self, plan: TrainingPlan, pieces: np.ndarray, window_bytes: int) -> None:
         self._pieces, self._window_bytes = pieces, window_bytes
+        self._aim = window_bytes * (1 - 1 / plan.window_pieces)
         self.starts = np.concatenate([[0], plan.sizes[pieces].cumsum()])
         self._bytes = np.concatenate([[0], plan.bytes[pieces].cumsum()])
 
@@ -97,8 +96,11 @@ class _Order:
         """The bounds of even windows. A cut between pieces may add one piece to a window."""
         first, last = self._touched(begin, end)
         size = self._bytes[last] - self._bytes[first]
-        aim = self._window_bytes * (1 - 1 / PIECES_IN_WINDOW)
-        count = 1 if size <= self._window_bytes else min(math.ceil(size / aim), 2 * (last - first))
+        count = (
+            1
+            if size <= self._window_bytes
+            else min(math.ceil(size / self._aim), 2 * (last - first))
+        )
         cuts = self._bytes.searchsorted(self._bytes[first] + size * np.arange(1, count) / count)
         return sorted({begin, end, *self.starts[cuts[cuts < last]].tolist()})
 

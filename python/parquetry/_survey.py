@@ -24,9 +24,6 @@ if TYPE_CHECKING:
     from parquetry._table import Table
 
 _SAMPLE_ROWS = 256
-# More pieces mix better, and larger ones read fewer pages and dictionaries twice.
-PIECES_IN_WINDOW = 16
-_LEAST_PIECES = 64
 _WIDTHS = {"BOOLEAN": 1, "INT32": 4, "FLOAT": 4}
 
 
@@ -151,16 +148,18 @@ class TrainingPlan:
         columns: Iterable[str] | None,
         options: dict[str, Any],
         window_bytes: int,
+        window_pieces: int,
         device: str,
     ) -> None:
-        if operator.index(window_bytes) <= 0:
-            raise ValueError(f"window_bytes must be above 0, not {window_bytes}")
-        self.window_bytes = window_bytes
+        if operator.index(window_bytes) <= 0 or operator.index(window_pieces) <= 1:
+            raise ValueError("window_bytes must be above 0, and window_pieces above 1")
+        self.window_bytes, self.window_pieces = int(window_bytes), int(window_pieces)
         self.columns = Columns(source, columns, options)
         if not self.columns.groups.rows:
             raise ValueError(NO_ROWS)
         stored, row_bytes = np.array(self.columns.groups.rows), self._row_bytes()
-        most = np.minimum(window_bytes / PIECES_IN_WINDOW / row_bytes, stored.sum() / _LEAST_PIECES)
+        # In a small dataset they are smaller, so that each rank has several.
+        most = np.minimum(window_bytes / row_bytes, stored.sum() / 2) / window_pieces
         counts = -(-stored // np.maximum(most, 1).astype(np.int64))
         # For each piece: its row group, and its rows there before the filter.
         self.group = np.repeat(np.arange(len(stored)), counts)

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 __all__ = ["Masked", "ParquetDataset", "ParquetMapDataset", "Ragged", "TrainingPlan"]
 
 _WINDOW_BYTES = 512 << 20
+# More pieces mix better, and larger ones read fewer pages and dictionaries twice.
+_WINDOW_PIECES = 32
 # With nothing to shuffle, a larger window would only take the model's memory.
 _UNSHUFFLED_BYTES = 128 << 20
 
@@ -55,6 +57,7 @@ class ParquetDataset(IterableDataset[Any]):  # type: ignore[misc]
         shuffle: Shuffle the rows, by `seed` and the epoch.
         seed: It must be the same on all ranks.
         window_bytes: About the most decoded bytes that are shuffled together. Default: 512 MiB.
+        window_pieces: From about how many places in the files a window is filled. Default: 32.
         drop_last: Give only full batches, and leave out the rows that remain.
         transform: Takes each batch, and gives what to yield.
         rank: Default: that of `torch.distributed`, or else $RANK, or else 0.
@@ -86,6 +89,7 @@ class ParquetDataset(IterableDataset[Any]):  # type: ignore[misc]
         shuffle: bool = False,
         seed: int = 0,
         window_bytes: int | None = None,
+        window_pieces: int | None = None,
         drop_last: bool = False,
         transform: Callable[[Batch], Any] | None = None,
         rank: int | None = None,
@@ -111,15 +115,18 @@ class ParquetDataset(IterableDataset[Any]):  # type: ignore[misc]
         }
         self._place()
         if isinstance(source, TrainingPlan):
-            given = options | {"columns": columns, "window_bytes": window_bytes}
+            given = options | {"columns": columns}
+            given |= {"window_bytes": window_bytes, "window_pieces": window_pieces}
             if names := [name for name, value in given.items() if value is not None]:
                 raise ValueError(f"the plan has its own {', '.join(names)}")
             self.plan = source
         else:
             if window_bytes is None:
                 window_bytes = min(_WINDOW_BYTES, memory_limit or _WINDOW_BYTES)
-            survey_on = _survey_device(self._device)
-            self.plan = TrainingPlan(source, columns, options, window_bytes, survey_on)
+            window = window_bytes, _WINDOW_PIECES if window_pieces is None else window_pieces
+            self.plan = TrainingPlan(
+                source, columns, options, *window, _survey_device(self._device)
+            )
         # A packed dataset's row is this many items.
         self._length = next(iter(self.plan.columns.forms.pack.values()), 1)
         self._rows = int(self.plan.sizes.sum()) // self._length
@@ -193,7 +200,7 @@ class ParquetDataset(IterableDataset[Any]):  # type: ignore[misc]
         if state["order"] != self._order:
             raise ValueError(
                 "this state is from a dataset with other rows or columns, or with another shuffle, "
-                "seed or window_bytes"
+                "seed or window"
             )
         position = _Position(state["epoch"], [Run(*run) for run in state["runs"]])
         self._position = None

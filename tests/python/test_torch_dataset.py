@@ -81,7 +81,7 @@ def test_one_sorted_row_group_is_mixed(write, device, window):
     other = shuffled(path, None, rank=0, world_size=2, **options)
     for _ in range(2):
         batches = [*dataset, *other]
-        assert min(len(batch["label"].unique()) for batch in batches) >= 7
+        assert min(len(batch["label"].unique()) for batch in batches) >= 9
         ids = np.array(flat(ids_of(batches)))
         assert np.mean(abs(np.diff(ids)) == 1) < 0.01
         left_out.append(set(rows) - set(ids))
@@ -240,7 +240,7 @@ def test_footers_are_read_once(served, monkeypatch):
 
 def test_resuming_reads_no_earlier_window(served):
     server, urls = served
-    stopped = shuffled(urls, batch_size=1000, window_bytes=700_000, device="cpu")
+    stopped = shuffled(urls, batch_size=1000, window_bytes=700_000, window_pieces=8, device="cpu")
     early = flat(ids_of(itertools.islice(stopped, 280)))
     resumed = ParquetDataset(
         pickle.loads(pickle.dumps(stopped.plan)), batch_size=1000, shuffle=True, device="cpu"
