@@ -26,6 +26,8 @@ import pyarrow.parquet as pq
 import parquetry
 
 COLUMNS, GROUPS, SMALL_ROWS, PIECE = 12, 50, 1000, 1 << 20
+# A read is not repeated once its repeats have taken this long.
+MOST_SECONDS = 3
 # It gives the number of rows.
 Read = Callable[[], int]
 
@@ -177,22 +179,25 @@ def cases(root: str, arguments: argparse.Namespace) -> dict[str, dict[str, Read]
 
 
 def measure(name: str, reader: str, read: Read, repeat: int, pipe: Connection) -> int:
-    times = []
-    for _ in range(repeat):
+    times: list[float] = []
+    while len(times) < repeat and sum(times) < MOST_SECONDS:
         start = time.perf_counter()
         rows = read()
         times.append(time.perf_counter() - start)
         pipe.send(True)
         requests, size = pipe.recv()
     seconds = statistics.median(times)
-    figures = f"{seconds * 1000:.0f} | {requests} | {size / 1e6:.1f} | {size / seconds / 1e9:.2f}"
+    figures = f"{times[0] * 1000:.0f} | {seconds * 1000:.0f} | {requests} | {size / 1e6:.1f}"
+    figures += f" | {size / seconds / 1e9:.2f}"
     print(f"| {name} | {reader} | {figures} |", flush=True)
     return rows
 
 
 def compare(folder: Path, arguments: argparse.Namespace, pipe: Connection) -> None:
     port, size = pipe.recv(), (folder / "large").stat().st_size
-    print("| read | by | ms | requests | MB | GB/s |\n|---|---|--:|--:|--:|--:|")
+    print(
+        "| read | by | first, ms | median, ms | requests | MB | GB/s |\n|---|---|--:|--:|--:|--:|--:|"
+    )
     measure(
         "the large file's bytes",
         f"{arguments.connections} plain connections",
@@ -201,6 +206,8 @@ def compare(folder: Path, arguments: argparse.Namespace, pipe: Connection) -> No
         pipe,
     )
     for name, reads in cases(f"http://127.0.0.1:{port}/", arguments).items():
+        if not re.search(arguments.only, name):
+            continue
         rows = {measure(name, by, reads[by], arguments.repeat, pipe) for by in arguments.readers}
         if len(rows) != 1:
             sys.exit(f"{name}: the readers disagree on the number of rows")
@@ -215,6 +222,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=1_000_000, help="of 96 bytes")
     parser.add_argument("--files", type=int, default=1000, help="how many small ones")
     parser.add_argument("--large", type=Path, help="a file of your own, for the whole read")
+    parser.add_argument("--only", default="", help="regular expression over the reads' names")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--readers", nargs="+", choices=readers, default=readers)
     parser.add_argument("--repeat", type=int, default=3)

@@ -7,7 +7,8 @@ import inspect
 import os
 from datetime import datetime, timedelta, timezone
 from typing import TYPE_CHECKING, Any, NamedTuple
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import quote, urlencode, urlsplit
+from weakref import WeakKeyDictionary
 
 from fsspec.asyn import sync
 
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 
 _GCS_CLASSES = {"GCSFileSystem", "ExtendedGcsFileSystem"}
 _AZURE_SCOPE = "https://storage.azure.com/.default"
+# For each of botocore's clients.
+_bucket_urls: WeakKeyDictionary[Any, dict[str, str]] = WeakKeyDictionary()
 
 
 class Location(NamedTuple):
@@ -89,7 +92,7 @@ def _in_azure(system: Any, path: str) -> Location:
 
 async def _ask_azure(system: Any, path: str) -> Location:
     """An account's key signs a URL for the one blob, and an identity gives a token."""
-    from azure.storage.blob import generate_blob_sas
+    from azure.storage.blob import generate_blob_sas  # type: ignore[import-not-found, unused-ignore]
 
     container, name, version = system.split_path(path)
     # Its URL ends with the caller's own signature, if there is one.
@@ -125,10 +128,13 @@ def _in_s3(system: Any, path: str) -> Location:
 
 
 async def _ask_botocore(system: Any, path: str) -> Location:
-    """A presigned URL gives only the address, as by default its signature is of an old version."""
-    address = urlsplit(await system._url(path))
-    version = "&".join(part for part in address.query.split("&") if part.startswith("versionId="))
-    client = await system.get_s3(system.split_path(path)[0])
+    bucket, key, version = system.split_path(path)
+    client = await system.get_s3(bucket)
+    roots = _bucket_urls.setdefault(client, {})
+    if bucket not in roots:
+        # Presigning is slow, and gives only the address: by default its signature is an old one.
+        roots[bucket] = (await system._url(f"{bucket}/key")).partition("?")[0].removesuffix("key")
+    url = roots[bucket] + quote(key) + (f"?{urlencode({'versionId': version})}" if version else "")
     aws = None
     if not system.anon and (credentials := client._request_signer._credentials) is not None:
         # This renews those that are about to expire.
@@ -139,4 +145,4 @@ async def _ask_botocore(system: Any, path: str) -> Location:
     verify = system.client_kwargs.get("verify")
     ca_file = verify if isinstance(verify, str) else os.environ.get("AWS_CA_BUNDLE", "")
     headers = ["x-amz-request-payer: requester"] if system.req_kw else []
-    return Location(address._replace(query=version).geturl(), headers, aws, ca_file)
+    return Location(url, headers, aws, ca_file)

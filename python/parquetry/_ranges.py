@@ -69,6 +69,10 @@ def _dispatch(mailbox: _core.Mailbox, files: list[RangeFile]) -> None:
     while os.read(mailbox.fileno(), 8) and (requests := mailbox.take()) is not None:
         for request in requests:
             file = files[request.file]
+            # A thread for each of a thousand files would take longer than their requests.
+            if request.wants_location() and cast("HttpFile", file).has_fixed_location:
+                _answer(request, file)
+                continue
             try:
                 threading.Thread(target=_answer, args=(request, file), daemon=True).start()
             except RuntimeError as error:

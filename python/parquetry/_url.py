@@ -109,6 +109,7 @@ class HttpFile(UrlFile):
         super().__init__(system, path, url)
         self.pinned = _core.PinnedVersion(planned)
         self.likely_size = planned[0] if planned else 0
+        self.has_fixed_location = is_web(system)
         self.has_fallback = planned is None and not is_web(system)
         self._locator = locator
         self._has_fallen_back = False

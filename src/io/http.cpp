@@ -303,6 +303,7 @@ class Transfer {
   bool take_header(std::string_view line) {
     if (line.starts_with("HTTP/")) {
       reply = {parse_count(line.substr(line.find(' ') + 1, 3)).value_or(0)};
+      reply.latency = Clock::now() - heard_;
     } else if (const size_t colon = line.find(':'); colon != line.npos) {
       std::string name(line.substr(0, colon));
       for (char& letter : name) letter = std::tolower(static_cast<unsigned char>(letter));

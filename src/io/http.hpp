@@ -39,6 +39,8 @@ struct HttpReply {
   std::map<std::string, std::string> headers;
   /// The front of the body, if the status is not one of success.
   std::string error_body;
+  /// From the start of the request to its status line.
+  std::chrono::nanoseconds latency{};
 
   [[nodiscard]] bool is_success() const { return status == 200 || status == 206; }
   /// Empty if there is none.

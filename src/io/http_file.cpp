@@ -205,6 +205,7 @@ class HttpFile final : public RangeClient {
     } else if (!reply.is_success()) {
       reply.fail();
     }
+    opened.latency = latency_.load();
     opened.offset = wanted.offset.value_or(0);
     opened.size = size_ = object_.version->get().value_or(PinnedVersion::Version{-1, ""}).first;
     return opened;
@@ -217,7 +218,6 @@ class HttpFile final : public RangeClient {
   /// A successful reply's bytes are passed on, or, if it has the whole file, go to a copy.
   HttpReply get(const std::string& range, Wanted& wanted) {
     const bool is_tail = !wanted.offset;
-    const Clock::time_point asked = Clock::now();
     std::unique_lock copier(copying_, std::defer_lock);
     std::unique_ptr<TemporaryCopy> copy;
     ContentRange left;
@@ -227,7 +227,7 @@ class HttpFile final : public RangeClient {
           2s, 8 * std::chrono::ceil<std::chrono::milliseconds>(latency));
     }
     call.on_start = [&](const HttpReply& reply) {
-      latency_ = Clock::now() - asked;
+      latency_ = reply.latency;
       copy.reset();
       const std::optional<ContentRange> told = content_range(reply);
       if (told) see(told->file_size, reply);

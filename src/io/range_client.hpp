@@ -2,10 +2,12 @@
 #pragma once
 
 #include <algorithm>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -21,6 +23,8 @@ class RangeClient {
     /// What came with the size, and where in the file that lies. It may be nothing.
     std::int64_t offset = 0;
     std::string bytes;
+    /// How long the server took to answer, if it was asked.
+    std::optional<std::chrono::nanoseconds> latency;
   };
 
   virtual ~RangeClient() = default;

@@ -110,6 +110,10 @@ void RangeInput::open(size_t files) {
   });
   size_ = opened.size;
   if (size_ < 0) throw SourceError(fmt::format("its size is given as {}", size_), {name_});
+  // A near server sends gigabytes a second on each connection, and more of them only cost time.
+  constexpr size_t kEnoughWhenNear = 32;
+  const bool is_near = opened.latency && *opened.latency < std::chrono::milliseconds(3);
+  connections_ = is_near ? std::min(kEnoughWhenNear, concurrency()) : concurrency();
   if (opened.bytes.empty()) return;
   HostArray<uint8_t> bytes(opened.bytes.size());
   std::memcpy(bytes.data(), opened.bytes.data(), bytes.size());
@@ -199,12 +203,12 @@ bool RangeInput::is_held(ByteRange range) const {
   return true;
 }
 
-/// Of even size. The library's client spreads a round over all its connections, and rather leaves
+/// Of even size. The library's client spreads a round over its connections, and rather leaves
 /// some idle than has a few requests wait for a second turn.
 void RangeInput::add_blocks(ByteRange range, RoundSize round, RangeBlocks& blocks) const {
   // A store sends this in a sixth of its latency, so shorter requests would gain little.
   constexpr size_t kLeastShare = 512 << 10;
-  const size_t share = std::max(divide_up(round.bytes + 1, concurrency() + 1), kLeastShare);
+  const size_t share = std::max(divide_up(round.bytes + 1, connections_ + 1), kLeastShare);
   size_t count = divide_up<size_t>(range.size(), source_.request_bytes);
   if (client_ != nullptr) count = std::max(count, range.size() / share);
   for (; count != 0; --count) {

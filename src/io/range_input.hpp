@@ -96,6 +96,8 @@ class RangeInput final : public Input {
   RangeClient* client_ = nullptr;
   std::string name_;
   int64_t size_ = 0;
+  /// How many are worth spreading a long range over.
+  size_t connections_ = 1;
   size_t most_kept_bytes_;
 
   mutable std::mutex mutex_;

@@ -267,6 +267,24 @@ def test_an_error_has_its_location(api):
     assert [get(None) for get in getters] == [None, -1, None, -1]
 
 
+def test_urls(api, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "tests/python")
+    from range_server import RangeServer
+
+    with RangeServer() as server:
+        url = server.put("lake/a", written()).encode()
+        variables = {"AWS_ACCESS_KEY_ID": "key", "AWS_SECRET_ACCESS_KEY": "secret"}
+        variables |= {"AWS_ENDPOINT_URL_S3": server.url(), "no_proxy": "127.0.0.1"}
+        for name, value in variables.items():
+            monkeypatch.setenv(name, value)
+        assert api.read(bytearray(url)) == ROWS
+        assert pa.Table.from_batches(api.scan(bytearray(b"s3://lake/a"), batch_rows=300)) == ROWS
+        assert "Credential=key/" in server.requests[-1].asked["Authorization"]
+        with pytest.raises(Failure) as raised:
+            api.read(bytearray(url + b"bsent?signature=secret"))
+        assert raised.value.args == (SOURCE, f"{url.decode()}bsent: the server answered 404")
+
+
 def test_partitioning(api, tmp_path):
     (tmp_path / "k=7").mkdir()
     (tmp_path / "k=7" / "f").write_bytes(written())

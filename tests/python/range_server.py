@@ -2,11 +2,23 @@
 
 import contextlib
 import re
+import ssl
+import subprocess
 import threading
 import time
 import zlib
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import quote, unquote, urlsplit
+
+
+def self_signed(folder, name="IP:127.0.0.1"):
+    """A server's TLS context, and the path of its certificate."""
+    key, certificate = folder / "key.pem", folder / "certificate.pem"
+    make = f"openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName={name}"
+    subprocess.run([*make.split(), "-keyout", key, "-out", certificate], check=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    return context, str(certificate)
 
 
 class RangeServer(ThreadingHTTPServer):

@@ -1,7 +1,5 @@
 """Where a URL's credentials go, and which servers are trusted."""
 
-import ssl
-import subprocess
 import traceback
 
 import pytest
@@ -9,7 +7,7 @@ import pytest
 import parquetry
 from commands import cat, objects, run
 from comparison import assert_same
-from range_server import RangeServer
+from range_server import RangeServer, self_signed
 from web_files import (
     DATA,
     GROUPS,
@@ -84,18 +82,14 @@ def test_aiohttps_own_options_still_apply(server, url):
 
 @pytest.mark.parametrize("name", ["IP:127.0.0.1", "DNS:other.invalid"])
 def test_certificates_are_verified(tmp_path, monkeypatch, name):
-    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    make = f"openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName={name}"
-    subprocess.run([*make.split(), "-keyout", key, "-out", certificate], check=True)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(certificate, key)
+    context, certificate = self_signed(tmp_path, name)
     monkeypatch.delenv("SSL_CERT_FILE", raising=False)
     monkeypatch.delenv("SSL_CERT_DIR", raising=False)
     with RangeServer(context) as server:
         url = server.put("a", DATA)
         with pytest.raises(parquetry.SourceError, match="certificate"):
             parquetry.read(url)
-        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        monkeypatch.setenv("SSL_CERT_FILE", certificate)
         if name.startswith("IP"):
             assert_same(parquetry.read(url).to_arrow(), TABLE)
         else:

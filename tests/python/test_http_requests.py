@@ -47,14 +47,16 @@ def test_a_whole_file_is_spread_over_connections(server, device, codec):
 
 def test_columns_that_arrive_apart_are_all_decoded(server, device):
     """On a GPU, so many bytes are cut into groups of columns."""
-    noise = np.random.default_rng(1).integers(0, 2**62, (12, 500_000))
+    noise = np.random.default_rng(1).integers(0, 2**62, (6, 400_000))
     table = pa.table({f"c{i}": column for i, column in enumerate(noise)})
-    for rows in (5000, len(table)):
-        data = file_of(table, row_group_size=rows)
+    for rows in (4000, len(table)):
+        data = file_of(table, row_group_size=rows, compression="none", data_page_size=1 << 20)
         server.reset()
-        got = parquetry.read([server.put("a", data), data], device=device).to_arrow()
-        assert_same(got, pa.concat_tables([table, table]))
+        url = server.put("a", data)
+        assert parquetry.read(url, device=device).to_arrow().equals(table)
         assert server.bytes_sent <= len(data)
+        got = parquetry.read([url, data], device=device).to_arrow()
+        assert got.equals(pa.concat_tables([table, table]))
 
 
 def test_metadata_takes_one_request(server, url):

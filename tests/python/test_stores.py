@@ -9,6 +9,7 @@ import shutil
 import socket
 import subprocess
 import time
+from datetime import datetime, timedelta, timezone
 
 import numpy as np
 import pyarrow as pa
@@ -145,7 +146,7 @@ def test_a_replaced_object_is_an_error(s3):
 
 
 def test_s3fs_fetches_what_our_client_is_refused(s3, monkeypatch):
-    monkeypatch.setattr(s3, "_url", None)
+    monkeypatch.setattr("parquetry._locations._ask_botocore", None)
     with pytest.warns(RuntimeWarning, match="fetches its bytes itself"):
         (split,) = parquetry.plan(f"lake/{ODD_NAME}", filesystem=s3)
     assert parquetry.read(split).to_arrow()["n"].to_pylist() == [7]
@@ -173,6 +174,51 @@ def test_a_listing_of_many_pages_in_another_region(monkeypatch):
         assert cat("s3://data", "-f", "csv").split() == ["n", "1", "2"]
         assert all(request.path.startswith("/data/") for request in server.requests)
         assert {request.asked["x-amz-security-token"] for request in server.requests} == {"session"}
+
+
+def test_keys_that_expire_in_a_scan_are_renewed(server, tmp_path, monkeypatch):
+    s3fs = pytest.importorskip("s3fs")
+    keys, config = tmp_path / "keys.json", tmp_path / "config"
+    valid = []
+
+    def issue(token):
+        # botocore asks its source again whenever keys have under 10 minutes left.
+        end = (datetime.now(timezone.utc) + timedelta(minutes=5)).isoformat()
+        names = {"Version": 1, "AccessKeyId": KEY, "SecretAccessKey": SECRET}
+        (tmp_path / "new").write_text(
+            json.dumps(names | {"SessionToken": token, "Expiration": end})
+        )
+        (tmp_path / "new").replace(keys)
+        valid[:] = [token]
+
+    def answer(request):
+        request.token = request.asked["x-amz-security-token"]
+        if request.token not in valid:
+            request.refuse(400)
+            request.body = f"<Error><Code>ExpiredToken</Code>{request.token}</Error>".encode()
+
+    config.write_text(f"[default]\ncredential_process = cat {keys}\n")
+    monkeypatch.setenv("AWS_CONFIG_FILE", str(config))
+    monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+    monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
+    table = pa.concat_tables([TABLE] * 4)
+    server.put("lake/a", file_of(table))
+    server.fault = answer
+    system = s3fs.S3FileSystem(endpoint_url=server.url(), skip_instance_cache=True)
+
+    def started_scan():
+        issue("first-token")
+        batches = parquetry.scan("lake/a", filesystem=system, device="cpu", memory_limit=16 << 20)
+        return next(batches), batches
+
+    first, rest = started_scan()
+    issue("second-token")
+    assert pa.concat_tables(batch.to_arrow() for batch in [first, *rest]).equals(table)
+    assert {request.token for request in server.requests} == {"first-token", "second-token"}
+    _, rest = started_scan()
+    valid.clear()
+    with pytest.raises(parquetry.SourceError, match=r"answered 400 ExpiredToken$"):
+        list(rest)
 
 
 def test_the_hub_is_asked_a_few_times_and_keeps_its_token():
