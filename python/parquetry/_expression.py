@@ -34,7 +34,8 @@ def from_expression(expression: Any) -> Tree:
     except pa.ArrowNotImplementedError:
         raise ValueError("filters must name their columns, and not number them") from None
     # pyarrow's own metadata is a dict, which loses repeated keys.
-    steps: Any = iter(_core.describe_schema(batch.select([]).schema.__arrow_c_schema__())[5])
+    described: Any = _core.describe_schema(batch.select([]).schema.__arrow_c_schema__())
+    steps = iter(described[5])
     calls: list[list[Any]] = [[]]
     for key, value in steps:
         if key == b"call":
