@@ -11,7 +11,6 @@ import pyarrow as pa
 from pyiceberg.catalog.noop import NoopCatalog
 from pyiceberg.expressions import AlwaysTrue
 from pyiceberg.expressions.visitors import bind, extract_field_ids, residual_evaluator_of
-from pyiceberg.io import load_file_io
 from pyiceberg.io.fsspec import FsspecFileIO, FsspecInputFile
 from pyiceberg.io.pyarrow import expression_to_pyarrow, schema_to_pyarrow
 from pyiceberg.manifest import DataFileContent, FileFormat, ManifestContent
@@ -211,7 +210,7 @@ def _first_rows(
 
 
 class _StoreIO(FsspecFileIO):  # type: ignore[misc]
-    """Reads manifests with the caller's storage options or file system."""
+    """Reads manifests as the data files are read."""
 
     def __init__(self, store: Store) -> None:
         super().__init__({})
@@ -224,7 +223,7 @@ class _StoreIO(FsspecFileIO):  # type: ignore[misc]
 
 def _open_metadata(location: str, store: Store) -> Table:
     def load() -> Table:
-        io = _StoreIO(store) if store.is_given else load_file_io(location=location)
+        io = _StoreIO(store)
         metadata = FromInputFile.table_metadata(io.new_input(location))
         return StaticTable(("table",), metadata, location, io, NoopCatalog("none"))
 
