@@ -1,6 +1,7 @@
 #include "cat.hpp"
 
 #include "api/calls.hpp"
+#include "base/errors.hpp"
 #include "output.hpp"
 #include "parquetry/arrow_handle.hpp"
 #include "parquetry/parquetry.hpp"
@@ -13,7 +14,8 @@ namespace {
 
 std::shared_ptr<const ArrowSchema> schema_of(const std::string& file, const ReadOptions& options) {
   const auto schema = std::make_shared<ArrowHandle<ArrowSchema>>();
-  Reader(Source(file)).export_schema(schema->get(), {.int96_unit = options.int96_unit});
+  Reader(Source(file))
+      .export_schema(schema->get(), {.int96_unit = options.int96_unit, .unshred_variants = true});
   return {schema, schema->get()};
 }
 
@@ -33,6 +35,7 @@ void cat(const CatOptions& options) {
   constexpr int64_t kBatchBytes = 64 << 20;
   const Sources sources(options.files.begin(), options.files.end());
   ReadOptions read = options.read;
+  read.unshred_variants = true;
   if (options.schema_of) read.schema = schema_of(*options.schema_of, read);
   int64_t printed = 0;
   std::optional<Reader> reader;
@@ -63,7 +66,14 @@ void cat(const CatOptions& options) {
   const ScanOptions limits{.batch_bytes = kBatchBytes, .memory_limit = options.memory_limit};
   Scan batches =
       reader.emplace(open_for_call(sources, sources.size() == 1, read)).scan(read, limits);
-  print_all(batches, *printer);
+  // A bad Variant shows only as it is printed.
+  locating(
+      [&] {
+        return listing_of(*reader).files.size() == 1
+                   ? ErrorLocation{file_name(listing_of(*reader), 0)}
+                   : ErrorLocation{};
+      },
+      [&] { print_all(batches, *printer); });
 }
 
 }  // namespace parquetry::cli

@@ -9,6 +9,7 @@
 #include "output.hpp"
 #include "parquetry/parquetry.hpp"
 #include "text.hpp"
+#include "variant_check.hpp"
 
 namespace parquetry::cli {
 namespace {
@@ -58,6 +59,7 @@ class FileCheck {
     all_rows_ = reader.num_rows();
     Scan batches = reader.scan(read, {.memory_limit = memory_limit});
     while (const std::optional<Table> batch = batches.next()) rows_ += batch->num_rows();
+    check_variants(reader, read, memory_limit);
   }
 
   void add(const Finding& finding) {

@@ -1,6 +1,8 @@
 #include "column_text.hpp"
 
+#include "base/errors.hpp"
 #include "text.hpp"
+#include "variant_text.hpp"
 
 namespace parquetry::cli {
 
@@ -22,7 +24,9 @@ ColumnText::Kind ColumnText::kind_of(const Field& field) {
     case Layout::kStruct:
       break;
   }
-  return Kind::kStruct;
+  const VariantParts parts(field);
+  const bool is_plain = parts.are_whole() && parts.typed == nullptr && field.children.size() == 2;
+  return is_variant(field) && is_plain ? Kind::kVariant : Kind::kStruct;
 }
 
 ColumnText::ColumnText(const Field& field, const ArrowArray& array)
@@ -42,6 +46,8 @@ ColumnText::ColumnText(const Field& field, const ArrowArray& array)
   for (size_t i = 0; i < field.children.size(); ++i) {
     children_.emplace_back(field.children[i], *array.children[i]);
   }
+  if (kind_ == Kind::kVariant && children_[0].name_ == "value")
+    std::swap(children_[0], children_[1]);
 }
 
 bool ColumnText::is_numeric() const {
@@ -67,6 +73,7 @@ int64_t ColumnText::start(int64_t row) const {
 }
 
 std::string_view ColumnText::bytes(int64_t row) const {
+  if (kind_ == Kind::kDictionary) return children_[0].bytes(index(row));
   const auto* all = static_cast<const char*>(array_->buffers[2]);
   return {all + start(row), all + start(row + 1)};
 }
@@ -102,6 +109,8 @@ void ColumnText::append_text(std::string& out, int64_t row, size_t enough) const
       return append_list(out, row, enough);
     case Kind::kStruct:
       return append_struct(out, row, enough);
+    case Kind::kVariant:
+      return append_variant_at(out, row, enough);
   }
 }
 
@@ -112,12 +121,9 @@ void ColumnText::append_json(std::string& out, int64_t row, size_t enough) const
     append_json_string(out, bytes(row));
   } else if (kind_ == Kind::kDictionary) {
     children_[0].append_json(out, index(row));
-  } else if (fixed_.numeric) {
-    const size_t start = out.size();
-    append_text(out, row);
-    // JSON has no number for NaN or an infinity.
-    if (out.back() > '9') out.insert(start, 1, '"') += '"';
-  } else if (kind_ == Kind::kFixed || kind_ == Kind::kBinary) {
+  } else if (kind_ == Kind::kFixed) {
+    fixed_.append_json(out, value(row));
+  } else if (kind_ == Kind::kBinary) {
     append_text(out += '"', row);
     out += '"';
   } else {
@@ -138,6 +144,15 @@ void ColumnText::append_list(std::string& out, int64_t row, size_t enough) const
     children_[0].append_json(out, item, enough);
   }
   out += ']';
+}
+
+void ColumnText::append_variant_at(std::string& out, int64_t row, size_t enough) const {
+  if (children_[1].is_null(row)) {
+    out += "null";
+    return;
+  }
+  locating([&] { return ErrorLocation{.column = name_}; },
+           [&] { append_variant(out, children_[0].bytes(row), children_[1].bytes(row), enough); });
 }
 
 void ColumnText::append_struct(std::string& out, int64_t row, size_t enough) const {

@@ -44,6 +44,8 @@ class ColumnText {
     kList,
     kFixedList,
     kStruct,
+    /// Unshredded. Its children are its metadata and its value.
+    kVariant,
   };
 
   static Kind kind_of(const Field& field);
@@ -57,6 +59,7 @@ class ColumnText {
   [[nodiscard]] const std::uint8_t* value(std::int64_t row) const;
   [[nodiscard]] std::int64_t index(std::int64_t row) const;
   void append_list(std::string& out, std::int64_t row, std::size_t enough) const;
+  void append_variant_at(std::string& out, std::int64_t row, std::size_t enough) const;
   void append_struct(std::string& out, std::int64_t row, std::size_t enough) const;
 
   const ArrowArray* array_;

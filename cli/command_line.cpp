@@ -1,6 +1,7 @@
 #include "command_line.hpp"
 
 #include <CLI/CLI.hpp>
+#include <array>
 #include <clocale>
 #include <csignal>
 #include <limits>
@@ -161,6 +162,17 @@ CLI::App* add_cat(CLI::App& app, CatOptions& options) {
       "--partitioning",
       [&read](const std::string& text) { read.partitioning = parse_partitioning(text); },
       "hive (the default), none, or the keys with their types: zip:string,day:date32");
+  using Four = std::array<std::string, 4>;
+  const auto set_fields = [&read](const std::vector<Four>& fields) {
+    for (const auto& [name, column, path, type] : fields)
+      read.variant_fields.push_back({name, column, path, type});
+  };
+  command
+      .add_option_function<std::vector<Four>>(
+          "--variant-field", set_fields,
+          "Add a path in a Variant as a column: id event '$.user.id' int64; may be repeated")
+      ->allow_extra_args(false)
+      ->type_name("NAME COLUMN PATH TYPE");
   command.add_flag("--match-by-id", read.match_by_id, "Match the files' columns by field ID");
   add_optional(command, "--schema-of", options.schema_of,
                "Give the columns and types that this Parquet file has")

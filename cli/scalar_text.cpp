@@ -88,6 +88,16 @@ FixedWidthText of_time(const DataType& type) {
 
 }  // namespace
 
+void FixedWidthText::append_json(std::string& out, const uint8_t* value) const {
+  const size_t start = out.size();
+  if (!numeric) out += '"';
+  append(out, value);
+  // JSON has no number for NaN or an infinity.
+  if (numeric && out.back() <= '9') return;
+  if (numeric) out.insert(start, 1, '"');
+  out += '"';
+}
+
 FixedWidthText fixed_width_text(const DataType& type, bool is_uuid) {
   switch (type.id) {
     case TypeId::kInt8:

@@ -17,6 +17,8 @@ struct FixedWidthText {
   /// Its text is a number, as opposed to a string that JSON would quote.
   bool numeric = false;
   std::function<void(std::string& out, const std::uint8_t* value)> append;
+
+  void append_json(std::string& out, const std::uint8_t* value) const;
 };
 
 /// For a type of Layout::kFixed.

@@ -56,6 +56,19 @@ struct Partitioning {
   std::shared_ptr<const ArrowSchema> schema;
 };
 
+/// A path in a Variant column, to give as a column of its own.
+struct VariantField {
+  std::string name;
+  /// "a.b" is field b of struct a.
+  std::string column;
+  /// Such as $.items[0]["unit price"].
+  std::string path;
+  /// A name, such as "int64", "timestamp[us, tz=UTC]" or "uuid", or an Arrow format string.
+  std::string type;
+
+  bool operator==(const VariantField&) const = default;
+};
+
 struct ReadOptions {
   /// Names, in the order wanted; "a.b" gives struct a with only field b. Unset: all.
   std::optional<std::vector<std::string>> columns;
@@ -105,6 +118,10 @@ struct ReadOptions {
   Partitioning partitioning;
   /// False: dates and timestamps in Spark's legacy calendar come as they are stored.
   bool rebase_calendar = true;
+  /// `columns` and `filters` may name them. Those that `columns` doesn't name come after it.
+  std::vector<VariantField> variant_fields;
+  /// Each whole Variant comes as just `metadata` and `value`, however its files shred it.
+  bool unshred_variants = false;
 };
 
 }  // namespace parquetry

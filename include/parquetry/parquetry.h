@@ -91,11 +91,12 @@ parquetry_error* parquetry_reader_row_group(const parquetry_reader* reader, int6
 /// "device", "filters", "int96_unit", "partitioning", "file_column", "position_column"
 parquetry_error* parquetry_set_text(parquetry_request* request, const char* option,
                                     const char* value);
-/// "columns", "read_dictionary", "read_binary"
+/// "columns", "read_dictionary", "read_binary"; "variant_fields", with a name, a column, a path and
+/// a type for each
 parquetry_error* parquetry_set_texts(parquetry_request* request, const char* option,
                                      const char* const* values, size_t count);
-/// "skip_rows", "num_rows", "limit", "match_by_id", "rebase_calendar"; for a scan, "batch_rows",
-/// "batch_bytes", "memory_limit"
+/// "skip_rows", "num_rows", "limit", "match_by_id", "rebase_calendar", "unshred_variants"; for a
+/// scan, "batch_rows", "batch_bytes", "memory_limit"
 parquetry_error* parquetry_set_integer(parquetry_request* request, const char* option,
                                        int64_t value);
 /// "row_groups"; "byte_range", with its begin and its end

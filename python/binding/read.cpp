@@ -56,6 +56,7 @@ HeldSource open_source(const HeldSource& held, const ReadOptions& options,
 ReadOptions with_columns(ReadOptions options, std::vector<std::string> columns, bool on_host) {
   options.columns = std::move(columns);
   options.file_column = options.position_column = std::nullopt;
+  if (options.filters.empty()) options.variant_fields.clear();
   options.allocator = nullptr;
   options.checkpoint = signal_check();
   options.profile = nullptr;
@@ -93,6 +94,12 @@ void bind_options(nb::module_& module) {
       .def_rw("read_binary", &ReadOptions::read_binary)
       .def_rw("match_by_id", &ReadOptions::match_by_id)
       .def_rw("rebase_calendar", &ReadOptions::rebase_calendar)
+      .def_rw("unshred_variants", &ReadOptions::unshred_variants)
+      .def("add_variant_field",
+           [](ReadOptions& options, const std::string& name, const std::string& column,
+              const std::string& path, const std::string& type) {
+             options.variant_fields.push_back({name, column, path, type});
+           })
       .def("set_schema",
            [](ReadOptions& options, const nb::tuple& description) {
              options.schema = described_schema(description);

@@ -45,10 +45,22 @@ Field from_tuple(nb::handle parts) {
   return field;
 }
 
-nb::tuple describe_schema(const nb::capsule& capsule) {
+const ArrowSchema& schema_in(const nb::capsule& capsule) {
   const void* pointer = PyCapsule_GetPointer(capsule.ptr(), "arrow_schema");
   if (pointer == nullptr) nb::raise_python_error();
-  Schema schema = import_schema(*static_cast<const ArrowSchema*>(pointer));
+  return *static_cast<const ArrowSchema*>(pointer);
+}
+
+/// As VariantField::type takes it. Any other extension type, or a dictionary, is just named.
+std::string type_text(const nb::capsule& capsule) {
+  const Field field = import_field(schema_in(capsule));
+  const std::optional<std::string_view> extension = field.value_of(kExtensionName);
+  if (extension) return extension == "arrow.uuid" ? "uuid" : std::string(*extension);
+  return field.is_dictionary() ? "dictionary" : format_string(field.type);
+}
+
+nb::tuple describe_schema(const nb::capsule& capsule) {
+  Schema schema = import_schema(schema_in(capsule));
   return to_tuple({.metadata = std::move(schema.metadata), .children = std::move(schema.fields)});
 }
 
@@ -59,6 +71,9 @@ std::shared_ptr<const ArrowSchema> described_schema(const nb::tuple& description
   return shared_export({std::move(table.children), std::move(table.metadata)});
 }
 
-void bind_schema(nb::module_& module) { module.def("describe_schema", describe_schema); }
+void bind_schema(nb::module_& module) {
+  module.def("describe_schema", describe_schema);
+  module.def("type_text", type_text);
+}
 
 }  // namespace parquetry::python

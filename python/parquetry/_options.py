@@ -11,6 +11,7 @@ from parquetry import _core
 from parquetry._filter import parse_filters
 from parquetry._mask import pack_mask
 from parquetry._source import stream_handle
+from parquetry._variant import plain_fields
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -30,6 +31,8 @@ PLANNED = frozenset(
         "int96_unit",
         "rebase_calendar",
         "schema",
+        "variant_fields",
+        "unshred_variants",
     }
 )
 CHOOSING_ROWS = frozenset(
@@ -38,7 +41,7 @@ CHOOSING_ROWS = frozenset(
 _LISTS_OF_NAMES = frozenset({"columns", "read_dictionary", "read_binary"})
 RUNNING = frozenset({"device", "stream", "allocator", "_profile"})
 # With their defaults.
-_FLAGS = {"match_by_id": False, "rebase_calendar": True}
+_FLAGS = {"match_by_id": False, "rebase_calendar": True, "unshred_variants": False}
 
 
 class ArrowSchemaLike(Protocol):
@@ -87,6 +90,8 @@ def reusable(given: dict[str, Any]) -> dict[str, Any]:
         options[name] = None if options[name] is None else as_names(name, options[name])
     if options.get("schema") is not None:
         options["schema"] = copy_schema("schema", options["schema"])
+    if options.get("variant_fields") is not None:
+        options["variant_fields"] = plain_fields(options["variant_fields"])
     if "filters" in options:
         options["filters"] = _without_iterators(options["filters"])
     return options
@@ -112,6 +117,9 @@ def _set_option(options: _core.ReadOptions, name: str, value: Any) -> None:
         options.int96_unit = _time_unit(value)
     elif name == "schema":
         options.set_schema(copy_schema(name, value).description)
+    elif name == "variant_fields":
+        for field, parts in plain_fields(value).items():
+            options.add_variant_field(field, *parts)
     elif name == "row_mask":
         options.set_row_mask(*pack_mask(value))
     elif name == "byte_range":

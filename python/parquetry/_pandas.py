@@ -30,7 +30,9 @@ def to_frame(table: pa.Table, index: pa.Table | None) -> Any:
 
     if index is not None:
         for field, column in zip(index.schema, index.columns, strict=True):
-            table = table.append_column(field, column)
+            # A filter's Variant fields come with both.
+            if field.name not in table.column_names:
+                table = table.append_column(field, column)
     frame = table.to_pandas()
     if attributes := (table.schema.metadata or {}).get(b"PANDAS_ATTRS"):
         frame.attrs = json.loads(attributes)

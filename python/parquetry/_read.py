@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from parquetry._source import LakeTable, Name, Sources
     from parquetry._split import Split
     from parquetry._table import Table
+    from parquetry._variant import VariantFields
 
 
 def read(
@@ -37,6 +38,8 @@ def read(
     read_binary: Iterable[str] | None = None,
     schema: ArrowSchemaLike | None = None,
     match_by_id: bool = False,
+    variant_fields: VariantFields | None = None,
+    unshred_variants: bool = False,
     int96_unit: Literal["s", "ms", "us", "ns"] | None = None,
     rebase_calendar: bool = True,
     partitioning: Literal["hive"] | ArrowSchemaLike | None = "hive",
@@ -74,6 +77,10 @@ def read(
         schema: The wanted columns and types, such as a pyarrow.Schema. They are matched by field ID
             where it has IDs, else by name. `columns` and `filters` then use its names.
         match_by_id: Match many files' columns by field ID, and not by name.
+        variant_fields: Paths in Variant columns to add as columns, which `columns` and `filters`
+            may name: {"id": ("event", "$.user.id", pyarrow.int64())}. A missing value is null, and
+            so is one that the type can't hold without loss.
+        unshred_variants: Give whole Variants as just `metadata` and `value`, however shredded.
         int96_unit: The unit of INT96 timestamps. Default: "us" in Spark's files, else "ns",
             or "us" for a column that only that unit holds exactly.
         rebase_calendar: False gives dates and timestamps in Spark's legacy calendar as stored.
@@ -140,6 +147,8 @@ def plan(
     read_binary: Iterable[str] | None = None,
     schema: ArrowSchemaLike | None = None,
     match_by_id: bool = False,
+    variant_fields: VariantFields | None = None,
+    unshred_variants: bool = False,
     int96_unit: Literal["s", "ms", "us", "ns"] | None = None,
     rebase_calendar: bool = True,
     partitioning: Literal["hive"] | ArrowSchemaLike | None = "hive",

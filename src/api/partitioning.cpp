@@ -6,52 +6,22 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
-#include <vector>
 
 #include "base/text.hpp"
 #include "column/export.hpp"
+#include "format/type_names.hpp"
 #include "parquetry/arrow_handle.hpp"
 
 namespace parquetry {
 namespace {
 
-std::vector<DataType> key_types() {
-  std::vector<DataType> types = {{TypeId::kBool},   {TypeId::kFloat32}, {TypeId::kFloat64},
-                                 {TypeId::kDate32}, {TypeId::kBinary},  {TypeId::kString}};
-  for (const uint32_t width : {1, 2, 4, 8}) {
-    for (const bool with_sign : {true, false}) types.push_back({integer_type(width, with_sign)});
-  }
-  for (const TimeUnit unit :
-       {TimeUnit::kSecond, TimeUnit::kMillisecond, TimeUnit::kMicrosecond, TimeUnit::kNanosecond}) {
-    types.push_back({.id = TypeId::kTime, .unit = unit});
-    for (const char* zone : {"", "UTC"}) {
-      types.push_back({.id = TypeId::kTimestamp, .unit = unit, .zone = zone});
-    }
-  }
-  for (int32_t precision = 1; precision <= decimal_digits(128); ++precision) {
-    for (int32_t scale = 0; scale <= precision; ++scale) {
-      types.push_back(DataType::decimal(precision, scale, 16));
-    }
-  }
-  return types;
-}
-
-std::string without_spaces(std::string text) {
-  std::erase(text, ' ');
-  return text;
-}
-
 /// Takes the name of a type, and the comma after it, from the front of `text`.
 std::optional<DataType> take_type(std::string_view& text) {
   size_t end = text.find_first_of(",([");
   if (end != text.npos && text[end] != ',') end = text.find(',', text.find_first_of(")]"));
-  const std::string name = without_spaces(std::string(text.substr(0, end)));
-  for (DataType& type : key_types()) {
-    if (without_spaces(type_name(type)) != name) continue;
-    text = end == text.npos ? "" : text.substr(end + 1);
-    return std::move(type);
-  }
-  return std::nullopt;
+  std::optional<DataType> type = parse_type_name(text.substr(0, end));
+  text = end == text.npos ? "" : text.substr(end + 1);
+  return type;
 }
 
 }  // namespace

@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "column/joiner.hpp"
 #include "exec/selected_rows.hpp"
+#include "exec/variant/variants.hpp"
 
 namespace parquetry {
 namespace {
@@ -56,6 +59,17 @@ std::vector<RowSpan> spans_of(const Step& step) {
                    {.file = file_name(listing, first), .column = field.name});
 }
 
+variant::Place place_of_row(Device& device, const Step& step, const RowChoice& rows, uint64_t row) {
+  const SelectedRows origins(device, spans_of(step), rows.selection());
+  const auto starts = origins.starts();
+  const StepGroup& group =
+      step.groups()[std::ranges::upper_bound(starts, row) - starts.begin() - 1];
+  int64_t position = 0;
+  device.download(&position, origins.positions(device).values.memory.get() + row * sizeof(position),
+                  sizeof(position));
+  return {{group.file->input->name(), group.index}, position};
+}
+
 }  // namespace
 
 Assembler::Assembler(Device& device, const Listing& listing, const Projection& projection)
@@ -67,18 +81,27 @@ Assembler::Assembler(Device& device, const Listing& listing, const Projection& p
 
 HostVector<Array> Assembler::assemble(Device& device, const Step& step, const RowChoice& rows,
                                       HostVector<Array> stored) const {
+  const variant::RowPlace place_of = [&](uint64_t row) {
+    return place_of_row(device, step, rows, row);
+  };
+  const std::span<const Field> decoded = projection_.stored(step.form()).fields;
+  const std::span<const Field> joined = projection_.joined(step.form()).fields;
+  variant::finish_columns(device, decoded, joined, stored, place_of);
   if (projection_.is_as_stored()) return stored;
   const std::span<const Field> fields = projection_.schema()->fields;
   std::optional<SelectedRows> origins;
   if (projection_.has_origins()) origins.emplace(device, spans_of(step), rows.selection());
 
   HostVector<Array> columns(fields.size());
-  MemberPieces pieces{rows.count(), projection_.stored(step.form()).fields, stored};
+  MemberPieces pieces{rows.count(), joined, stored};
   Joiner joiner(device);
   for (size_t i = 0; i < columns.size(); ++i) {
     const auto partition = projection_.partitions().find(fields[i].member);
     const Piece piece = pieces.next(fields[i]);
-    if (origins && Projection::is_position(fields[i])) {
+    if (const std::optional<size_t> path = Projection::extraction_of(fields[i])) {
+      columns[i] = variant::extract(device, projection_.extractions(step.form())[*path], fields[i],
+                                    decoded, stored, rows.count(), place_of);
+    } else if (origins && Projection::is_position(fields[i])) {
       columns[i] = origins->positions(device);
     } else if (origins && partition != projection_.partitions().end() && piece.array == nullptr) {
       const Partition& key = *partition->second;

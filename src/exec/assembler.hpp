@@ -1,5 +1,5 @@
 // Turns the columns that one form of file stores into those of a projection: it widens types, and
-// adds missing columns, partitions and positions.
+// adds missing columns, partitions, positions and Variant fields.
 #pragma once
 
 #include "column/array.hpp"

@@ -10,6 +10,7 @@
 #include "format/leaf_type.hpp"
 #include "format/list_forms.hpp"
 #include "format/restore.hpp"
+#include "format/shredding.hpp"
 #include "parquetry/error.hpp"
 
 namespace parquetry {
@@ -117,7 +118,22 @@ class FieldBuilder {
     const bool same_type = node(index).physical         ? fill_leaf(field, index, written)
                            : is_collection(node(index)) ? fill_collection(field, index, written)
                                                         : fill_struct(field, index, written);
-    return finish(field, written, same_type);
+    finish(field, written, same_type);
+    if (field.layout() == Layout::kStruct) mark_variant(field, index);
+    return same_type;
+  }
+
+  /// Some of a Variant's columns are just a struct.
+  void mark_variant(Field& field, uint32_t index) const {
+    if (node(index).annotation.kind != Logical::kVariant && !is_variant(field)) return;
+    std::erase_if(field.metadata, is_extension);
+    const auto columns =
+        std::span(tree_.columns).subspan(node(index).first_column, node(index).columns);
+    if (std::ranges::any_of(
+            columns, [&](uint32_t leaf) { return !ranks_.empty() && ranks_[leaf] == kUnwanted; }))
+      return;
+    check_variant(field, tree_.path(index));
+    set_extension(field, kVariantExtension);
   }
 
   bool fill_leaf(Field& field, uint32_t index, const WrittenField& written) const {

@@ -54,11 +54,6 @@ void set_storage(Field& field, const SchemaNode& column, const TimeRules& times)
   throw UnsupportedError("its physical type is " + name_of(field.leaf.physical));
 }
 
-void set_extension(Field& field, std::string_view name, std::string metadata = "") {
-  field.metadata.emplace_back(kExtensionName, name);
-  field.metadata.emplace_back(kExtensionMetadata, std::move(metadata));
-}
-
 void set_decimal(Field& field, const Annotation& type) {
   if (type.precision < 1 || type.scale < 0 || type.scale > type.precision) {
     throw CorruptFileError(fmt::format("{} is no valid type", name_of(type)));

@@ -14,6 +14,11 @@ void set_leaf_type(Field& field, const SchemaNode& column, const TimeRules& time
 /// Gives an INT96 leaf another unit, which must then hold each value with all its digits.
 void decode_int96_exactly(Field& leaf, TimeUnit unit);
 
+inline void set_extension(Field& field, std::string_view name, std::string metadata = "") {
+  field.metadata.emplace_back(kExtensionName, name);
+  field.metadata.emplace_back(kExtensionMetadata, std::move(metadata));
+}
+
 /// Tells whether the leaf was of strings.
 inline bool make_binary(Field& leaf) {
   if (!is_text(leaf)) return false;

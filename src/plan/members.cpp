@@ -92,6 +92,7 @@ void Members::match_form(const SchemaTree& tree) {
     if (node.field_id >= 0) children_have_ids[node.parent] = true;
   }
   std::vector<uint32_t> owners(tree.nodes.size());
+  std::vector<bool> in_variant(tree.nodes.size());
   std::map<Key, uint32_t> seen;
   // 0 if there is none. The n-th field with a key is the n-th member with it.
   const auto next_with = [&](Key key) {
@@ -104,6 +105,8 @@ void Members::match_form(const SchemaTree& tree) {
   for (uint32_t index = 1; index < owners.size(); ++index) {
     const SchemaNode& node = tree.nodes[index];
     const uint32_t parent = owners[index] = owners[node.parent];
+    in_variant[index] =
+        in_variant[node.parent] || tree.nodes[node.parent].annotation.kind == Logical::kVariant;
     if (node.columns == 0 || is_scaffolding(tree, index)) continue;
     const bool by_place = is_map_entry(tree, node.parent);
     uint32_t member = by_place || node.field_id < 0 ? 0 : next_with({parent, node.field_id, "", 0});
@@ -111,6 +114,11 @@ void Members::match_form(const SchemaTree& tree) {
       member = next_with(key_of(tree, index, parent));
       // The name was dropped and added again, or has passed to another column.
       if (!by_place && members_[member].id >= 0 && children_have_ids[node.parent]) member = 0;
+    }
+    // A Variant's values may lie in any of its columns.
+    if (member == 0 && in_variant[index] && !members_[parent].left_out) {
+      member = known_[key_of(tree, index, parent)] =
+          add_member({node.name, parent, {}, &tree, index});
     }
     owners[index] =
         member != 0 && !members_[member].ignores_stored ? member : unwanted_member(parent);

@@ -8,6 +8,7 @@
 #include "base/waiting.hpp"
 #include "format/chunk_range.hpp"
 #include "plan/live_rows.hpp"
+#include "plan/variant_statistics.hpp"
 
 namespace parquetry {
 namespace {
@@ -74,9 +75,10 @@ Plan::Plan(std::shared_ptr<const Dataset> dataset, ReadOptions options,
       is_take_(rows.has_value()),
       files_(dataset_->choose(options_.filters)) {
   if (dataset_->is_one_file()) options_.match_by_id = false;
-  wanted_ = dataset_->project(
-      files_, options_,
-      {options_.columns, options_.file_column, options_.position_column, in_microseconds});
+  wanted_ =
+      dataset_->project(files_, options_,
+                        {options_.columns, options_.file_column, options_.position_column,
+                         in_microseconds, options_.variant_fields, options_.unshred_variants});
   const int64_t all_rows = choose_groups();
   if (options_.row_mask) {
     check_mask(*options_.row_mask, all_rows);
@@ -84,13 +86,25 @@ Plan::Plan(std::shared_ptr<const Dataset> dataset, ReadOptions options,
   }
   if (rows) take(*rows, all_rows);
   if (!options_.filters.empty()) {
-    tested_ = dataset_->project(
-        files_, options_,
-        {.names = filter_columns(options_.filters), .in_microseconds = in_microseconds});
+    const std::vector<std::string> names = filter_columns(options_.filters);
+    WantedColumns tested{.names = names, .in_microseconds = in_microseconds};
+    std::ranges::copy_if(
+        options_.variant_fields, std::back_inserter(tested.variant_fields),
+        [&](const auto& field) { return std::ranges::count(names, field.name) != 0; });
+    tested_ = dataset_->project(files_, options_, tested);
     filter_ = std::make_unique<BoundFilter>(options_.filters, *tested_->schema());
     prune();
   }
   std::erase_if(groups_, [](const PlannedGroup& group) { return group.ranges.empty(); });
+  skip_empty_values(wanted_);
+  skip_empty_values(tested_);
+}
+
+void Plan::skip_empty_values(std::shared_ptr<const Projection>& projection) const {
+  if (projection == nullptr || projection->wanted().variant_fields.empty()) return;
+  WantedColumns fewer = projection->wanted();
+  fewer.empty_values = empty_values(*projection, groups_);
+  if (!fewer.empty_values.empty()) projection = dataset_->project(files_, options_, fewer);
 }
 
 int64_t Plan::choose_groups() {
@@ -167,12 +181,14 @@ void Plan::take(std::span<const int64_t> rows, int64_t all_rows) {
 
 void Plan::prune() {
   in_reads(dataset_->is_remote(), groups_.size(), 1, [&](size_t begin, size_t end) {
+    std::optional<PrunableFields> fields;
     std::optional<Pruner> pruner;
     const DatasetFile* file = nullptr;
     for (PlannedGroup& group : std::span(groups_).subspan(begin, end - begin)) {
       in_file(group.file->input->name(), [&] {
-        if (std::exchange(file, group.file) != group.file) {
-          pruner.emplace(*filter_, *file->input, file->footer, tested_->stored(file->form),
+        if (std::exchange(file, group.file) != group.file) fields.emplace(*tested_, *file);
+        if (fields->move_to(group.index)) {
+          pruner.emplace(*filter_, *file->input, file->footer, fields->schema(),
                          dataset_->constants(file->index), file->indexes.get());
         }
         group.ranges = cut_to(pruner->candidate_rows(group.index), group.bounds);

@@ -53,6 +53,8 @@ class Plan {
   void spread_mask(RowMask& mask);
   void take(std::span<const int64_t> rows, int64_t all_rows);
   void prune();
+  /// The same columns, without the Variants' leaves that hold nothing in groups().
+  void skip_empty_values(std::shared_ptr<const Projection>& projection) const;
 
   std::shared_ptr<const Dataset> dataset_;
   ReadOptions options_;

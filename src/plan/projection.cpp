@@ -8,12 +8,14 @@
 #include "base/errors.hpp"
 #include "base/host_threads.hpp"
 #include "base/text.hpp"
+#include "filter/field_finder.hpp"
 #include "format/arrow_schema.hpp"
 #include "format/import_schema.hpp"
 #include "format/leaf_type.hpp"
 #include "plan/columns.hpp"
 #include "plan/common_fields.hpp"
 #include "plan/members.hpp"
+#include "plan/variant_columns.hpp"
 #include "plan/wanted_schema.hpp"
 
 namespace parquetry {
@@ -90,6 +92,10 @@ void check_partition(const Field& wanted, const Partition& key) {
                   type_name(key.field.type), has_null ? ", with nulls" : ""));
 }
 
+[[noreturn]] void refuse_twin(const std::string& name) {
+  throw std::invalid_argument(fmt::format("there is a column '{}' already", printable(name)));
+}
+
 void add_leaves(std::span<const Field> fields, std::vector<const Field*>& leaves) {
   for (const Field& field : fields) {
     if (field.children.empty()) leaves.push_back(&field);
@@ -107,15 +113,18 @@ Projection::Projection(std::shared_ptr<const Listing> listing, std::span<const F
       wanted_(wanted),
       has_spares_(!spares.empty()) {
   type_options(options_) = type_options(options);
-  const bool changes_types = !options.read_dictionary.empty() || !options.read_binary.empty() ||
-                             given_schema() != nullptr || !wanted.in_microseconds.empty();
-  const bool adds_columns =
-      !listing_->partitions.empty() || wanted.file_column || wanted.position_column;
+  const SchemaTree& tree = forms[0].footer->schema;
+  const bool unshreds = wanted.unshred_variants &&
+                        std::ranges::count(tree.nodes, "typed_value", &SchemaNode::name) != 0;
+  const bool changes_types = unshreds || !options.read_dictionary.empty() ||
+                             !options.read_binary.empty() || given_schema() != nullptr ||
+                             !wanted.in_microseconds.empty();
+  const bool adds_columns = !listing_->partitions.empty() || wanted.file_column ||
+                            wanted.position_column || !wanted.variant_fields.empty();
   if (forms.size() > 1 || has_spares_ || options.match_by_id || changes_types || adds_columns) {
     match(spares);
     return;
   }
-  const SchemaTree& tree = forms[0].footer->schema;
   if (wanted.names) ranks_ = rank_nodes(tree, *wanted.names);
   columns_.push_back(wanted_columns(tree, ranks_));
 }
@@ -133,11 +142,13 @@ void Projection::match(std::span<const FileForm> spares) {
   std::deque<Footer> spare_footers;
   Names dictionaries = options_.read_dictionary;
   Names binaries = options_.read_binary;
+  std::optional<Names> columns = wanted_.names;
+  if (columns) erase_field_names(*columns, wanted_.variant_fields);
   if (has_spares_ && given_schema() == nullptr) {
     Names keys;
     for (const Partition& key : listing_->partitions) keys.push_back(key.field.name);
-    add_spares(spares, unknown_to(forms, without(wanted_.names.value_or(Names()), keys)),
-               spare_footers, forms);
+    add_spares(spares, unknown_to(forms, without(columns.value_or(Names()), keys)), spare_footers,
+               forms);
     // A column that only files outside the result have is no mistake, and needs no type.
     for (Names* names : {&dictionaries, &binaries}) {
       const Names absent = unknown_to(forms, *names);
@@ -166,7 +177,7 @@ void Projection::match(std::span<const FileForm> spares) {
   std::vector<uint32_t> keys;
   keys.reserve(constants.size());
   for (const Partition* key : constants) keys.push_back(members.add_partition(key->field.name));
-  members.choose(wanted_.names, dictionaries, binaries);
+  members.choose(columns, dictionaries, binaries);
 
   stored_.resize(forms.size());
   columns_.resize(forms.size());
@@ -186,13 +197,20 @@ void Projection::match(std::span<const FileForm> spares) {
   if (given) {
     schema = given->chosen(members.ranks(0));
     members.label(0, schema);
-    schema = follow(std::move(schema), files);
-  } else {
-    schema = {common_fields(stored_, files, forms_.size()), stored_[0].metadata};
   }
+  const std::vector<Schema> shredded =
+      plan_unshredding(stored_, files, given ? &schema : nullptr, wanted_.unshred_variants);
+  schema = given ? follow(std::move(schema), files)
+                 : Schema{common_fields(stored_, files, forms_.size()), stored_[0].metadata};
+  if (!shredded.empty() || !wanted_.variant_fields.empty()) decoded_ = stored_;
+  for (size_t form = 0; form < shredded.size(); ++form)
+    restore_shredding(shredded[form].fields, decoded_[form].fields);
   for (const auto& [place, key] : partitions_)
     schema.fields.emplace_back(key->field).member = place;
   std::ranges::sort(schema.fields, {}, &Field::member);
+  if (!wanted_.variant_fields.empty()) add_variant_fields(spares, schema);
+  for (size_t form = 0; form < decoded_.size(); ++form)
+    columns_[form] = leaf_columns(decoded_[form].fields);
   add_origins(schema);
   schema_ = std::make_shared<const Schema>(std::move(schema));
 }
@@ -236,12 +254,44 @@ Schema Projection::follow(Schema chosen, std::span<const std::string> files) {
   return chosen;
 }
 
+void Projection::add_variant_fields(std::span<const FileForm> spares, Schema& schema) {
+  // The whole Variants, matched across files as any column is, tell where the leaves are.
+  WantedColumns whole{.names = Names(), .unshred_variants = true};
+  for (const VariantField& field : wanted_.variant_fields) whole.names->push_back(field.column);
+  ReadOptions as_stored = options_;
+  as_stored.read_dictionary = as_stored.read_binary = {};
+  const Projection variants(listing_, forms_, spares, as_stored, whole);
+
+  std::vector<Field> results;
+  FieldFinder columns(*variants.schema());
+  for (const VariantField& field : wanted_.variant_fields) {
+    if (std::ranges::count(schema.fields, field.name, &Field::name) != 0 ||
+        std::ranges::any_of(listing_->partitions,
+                            [&](const Partition& key) { return key.field.name == field.name; })) {
+      refuse_twin(field.name);
+    }
+    results.push_back(result_field(field, columns.find(field.column).fields));
+    results.back().member = kFirstVariantMember + static_cast<uint32_t>(results.size() - 1);
+    insert_result(schema.fields, results.back(),
+                  wanted_.names ? *wanted_.names : std::span<const std::string>());
+  }
+  for (size_t place = 0; place < forms_.size(); ++place) {
+    const FileForm& form = forms_[place];
+    const auto empty = wanted_.empty_values.find(form.id);
+    LeafChooser leaves(decoded_[place].fields,
+                       empty != wanted_.empty_values.end() ? empty->second : std::set<uint32_t>());
+    FieldFinder stored(variants.stored(form.id));
+    std::vector<Extraction>& own = extractions_.emplace_back();
+    in_file(form.input->name(), [&] {
+      for (const VariantField& field : wanted_.variant_fields)
+        own.push_back(leaves.add(field, results[own.size()], stored.find(field.column).fields));
+    });
+  }
+}
+
 void Projection::add_origins(Schema& schema) {
   const auto add = [&](const Field& field, uint32_t member) {
-    if (std::ranges::count(schema.fields, field.name, &Field::name) != 0) {
-      throw std::invalid_argument(
-          fmt::format("there is a column '{}' already", printable(field.name)));
-    }
+    if (std::ranges::count(schema.fields, field.name, &Field::name) != 0) refuse_twin(field.name);
     schema.fields.emplace_back(field).member = member;
   };
   if (wanted_.file_column) {
@@ -274,6 +324,14 @@ std::shared_ptr<const Schema> Projection::schema() const {
 }
 
 const Schema& Projection::stored(uint32_t form) const {
+  return decoded_.empty() ? joined(form) : decoded_[place_of(form)];
+}
+
+std::span<const Extraction> Projection::extractions(uint32_t form) const {
+  return extractions_.empty() ? std::span<const Extraction>() : extractions_[place_of(form)];
+}
+
+const Schema& Projection::joined(uint32_t form) const {
   return is_as_stored() ? *schema() : stored_[place_of(form)];
 }
 

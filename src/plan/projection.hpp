@@ -6,6 +6,7 @@
 
 #include "format/footer.hpp"
 #include "io/listing.hpp"
+#include "plan/variant_fields.hpp"
 
 namespace parquetry {
 
@@ -17,6 +18,10 @@ struct WantedColumns {
   std::optional<std::string> position_column;
   /// Parquet paths of INT96 columns that have turned out to be beyond the range of nanoseconds.
   std::vector<std::string> in_microseconds;
+  std::vector<VariantField> variant_fields;
+  bool unshred_variants = false;
+  /// By form: `value` columns of those fields that need not be read.
+  std::map<uint32_t, std::set<uint32_t>> empty_values;
 
   bool operator==(const WantedColumns&) const = default;
 };
@@ -47,8 +52,12 @@ class Projection {
   [[nodiscard]] std::shared_ptr<const Schema> schema() const;
   /// What to decode from a file of this form. It may have no field. A field has the name and
   /// `member` of its field in schema(), but the file's own type. A struct with no wanted member
-  /// here has another, for its validity.
+  /// here has another, for its validity. The leaves of extractions() come last.
   [[nodiscard]] const Schema& stored(uint32_t form) const;
+  /// The same without those leaves, and with Variants unshredded where schema() has them so.
+  [[nodiscard]] const Schema& joined(uint32_t form) const;
+  /// For each of the Variant fields.
+  [[nodiscard]] std::span<const Extraction> extractions(uint32_t form) const;
   /// The file's columns that are those leaves, depth first.
   [[nodiscard]] std::span<const uint32_t> columns(uint32_t form) const {
     return columns_[place_of(form)];
@@ -63,8 +72,15 @@ class Projection {
   [[nodiscard]] static bool is_position(const Field& field) {
     return field.member == kPositionMember;
   }
+  /// The index among extractions(), if it is a Variant field.
+  [[nodiscard]] static std::optional<size_t> extraction_of(const Field& field) {
+    if (field.member < kFirstVariantMember || field.member >= kFileMember) return std::nullopt;
+    return field.member - kFirstVariantMember;
+  }
+  [[nodiscard]] const WantedColumns& wanted() const { return wanted_; }
 
  private:
+  static constexpr uint32_t kFirstVariantMember = 1U << 31;
   static constexpr uint32_t kFileMember = ~0U - 2;
   static constexpr uint32_t kPositionMember = ~0U - 1;
 
@@ -72,6 +88,7 @@ class Projection {
   /// Adapts stored_ and partitions_ to the caller's fields, and gives those that are no partitions.
   [[nodiscard]] Schema follow(Schema chosen, std::span<const std::string> files);
   [[nodiscard]] const ArrowSchema* given_schema() const;
+  void add_variant_fields(std::span<const FileForm> spares, Schema& schema);
   void add_origins(Schema& schema);
   [[nodiscard]] size_t place_of(uint32_t form) const;
   [[nodiscard]] Schema own_schema(const FileForm& form, std::span<const uint32_t> ranks) const;
@@ -85,6 +102,9 @@ class Projection {
 
   std::vector<std::vector<uint32_t>> columns_;
   std::vector<Schema> stored_;
+  /// Empty unless Variants make stored() differ from joined().
+  std::vector<Schema> decoded_;
+  std::vector<std::vector<Extraction>> extractions_;
   std::map<uint32_t, std::shared_ptr<const Partition>> partitions_;
 
   /// With nothing to match, the schema is made from these when it is first asked for. The device

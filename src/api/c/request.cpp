@@ -53,6 +53,17 @@ void set_int96_unit(Request& request, const std::string& name) {
   request.options.int96_unit = static_cast<TimeUnit>(unit - kUnits);
 }
 
+void set_variant_fields(Request& request, const Texts& texts) {
+  if (texts.size() % 4 != 0) {
+    throw std::invalid_argument(
+        "variant_fields takes a name, a column, a path and a type for each");
+  }
+  std::vector<VariantField> fields;
+  for (size_t i = 0; i < texts.size(); i += 4)
+    fields.push_back({texts[i], texts[i + 1], texts[i + 2], texts[i + 3]});
+  request.options.variant_fields = std::move(fields);
+}
+
 void set_byte_range(Request& request, const Integers& ends) {
   if (ends.size() != 2)
     throw std::invalid_argument("byte_range takes two numbers: its begin and its end");
@@ -70,7 +81,8 @@ constexpr Option<std::string> kTextOptions[] = {
 constexpr Option<Texts> kTextsOptions[] = {
     {"columns", set_option<&ReadOptions::columns>},
     {"read_dictionary", set_option<&ReadOptions::read_dictionary>},
-    {"read_binary", set_option<&ReadOptions::read_binary>}};
+    {"read_binary", set_option<&ReadOptions::read_binary>},
+    {"variant_fields", set_variant_fields}};
 
 constexpr Option<int64_t> kIntegerOptions[] = {
     {"skip_rows", set_option<&ReadOptions::skip_rows>},
@@ -78,6 +90,7 @@ constexpr Option<int64_t> kIntegerOptions[] = {
     {"limit", set_option<&ReadOptions::limit>},
     {"match_by_id", set_option<&ReadOptions::match_by_id>},
     {"rebase_calendar", set_option<&ReadOptions::rebase_calendar>},
+    {"unshred_variants", set_option<&ReadOptions::unshred_variants>},
     {"batch_rows", set_limit<&ScanOptions::batch_rows>},
     {"batch_bytes", set_limit<&ScanOptions::batch_bytes>},
     {"memory_limit", set_limit<&ScanOptions::memory_limit>}};
