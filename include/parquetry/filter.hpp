@@ -59,6 +59,8 @@ enum class Comparison : std::uint8_t {
   kBetween,
   /// In the pattern, % is any text and _ any character. A backslash makes the next one plain.
   kLike,
+  /// A geometry's bounding box meets the box of four values: xmin, ymin, xmax, ymax.
+  kIntersects,
   /// These join a condition's parts, in SQL's three-valued logic. kNot negates their `and`.
   kAnd,
   kOr,
@@ -71,7 +73,8 @@ struct Condition {
   /// a map or a struct.
   std::string column;
   Comparison comparison = Comparison::kEqual;
-  /// Any number for kIn and kNotIn, none for kIsNull and kIsNotNull, two for kBetween, else one.
+  /// Any number for kIn and kNotIn, none for kIsNull and kIsNotNull, two for kBetween, four for
+  /// kIntersects, else one.
   std::vector<Literal> values;
   /// For kEqual to kGreaterOrEqual: the column to compare with, in place of a value.
   std::optional<std::string> other_column = std::nullopt;

@@ -22,7 +22,7 @@ Filters = Union[Sequence[Condition], Sequence[Sequence[Condition]], str, "pc.Exp
 _Literal = bool | int | float | bytes | str | tuple[str, int, int] | None
 
 # In the order of the C++ enumerations.
-_OPERATORS = (*COMPARISONS, "in", "not in", "is", "is not", "between", "like")
+_OPERATORS = (*COMPARISONS, "in", "not in", "is", "is not", "between", "like", "intersects")
 _JOINS = ("and", "or", "not")
 _UNITS = ("s", "ms", "us", "ns")
 
@@ -62,7 +62,7 @@ def _condition(condition: object) -> _core.Condition:
         case Join(operator, parts):
             code = len(_OPERATORS) + _JOINS.index(operator)
             return _core.Condition.joining(code, [_condition(part) for part in parts])
-        case [str(column), "not between" | "not like" as operator, value]:
+        case [str(column), "not between" | "not like" | "not intersects" as operator, value]:
             return _condition(Join("not", [(column, operator.removeprefix("not "), value)]))
         case [str(column), str(operator), Column(other)]:
             return _core.Condition.of(column, _OPERATORS.index(operator), [], other)
@@ -83,7 +83,7 @@ def _operands(operator: str, value: Any) -> list[_Literal]:
         if value is not None:
             raise ValueError(f"{operator!r} takes only None")
         return []
-    if operator not in ("in", "not in", "between"):
+    if operator not in ("in", "not in", "between", "intersects"):
         return [_literal(value)]
     # NumPy's own list would make integers of nanosecond times.
     if hasattr(value, "tolist") and hasattr(value, "dtype") and not _holds_times(value):

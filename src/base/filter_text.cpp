@@ -160,10 +160,14 @@ class FilterParser {
       return {name, negated ? Comparison::kIsNotNull : Comparison::kIsNull};
     }
     if (take_word("in")) return {name, negated ? Comparison::kNotIn : Comparison::kIn, literals()};
-    const bool between = take_word("between");
-    expect(between || take_word("like"), "==, !=, <, <=, >, >=, in, between, like or is");
-    Condition found{name, between ? Comparison::kBetween : Comparison::kLike, {literal()}};
-    if (between) {
+    Condition found{name};
+    if (take_word("intersects")) {
+      found = {name, Comparison::kIntersects, literals()};
+    } else if (take_word("like")) {
+      found = {name, Comparison::kLike, {literal()}};
+    } else {
+      expect(take_word("between"), "==, !=, <, <=, >, >=, in, between, like, intersects or is");
+      found = {name, Comparison::kBetween, {literal()}};
       expect(take_word("and"), "'and'");
       found.values.push_back(literal());
     }

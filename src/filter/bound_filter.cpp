@@ -9,6 +9,7 @@
 
 #include "base/filter_text.hpp"
 #include "base/text.hpp"
+#include "filter/box_filter.hpp"
 #include "filter/column_pair.hpp"
 #include "filter/field_finder.hpp"
 #include "filter/like.hpp"
@@ -100,6 +101,10 @@ class Binder {
                  {condition.column, *condition.other_column});
     }
     if (comparison == Comparison::kLike) return like(column, condition, negated);
+    if (comparison == Comparison::kIntersects) {
+      if (column.layout() == Layout::kNull) return {Kind::kAny};
+      return add(intersects_box(column, condition), negated, {condition.column});
+    }
     if (comparison != Comparison::kBetween) return add(column, condition, negated);
     expect_values(condition, 2);
     return {negated ? Kind::kAny : Kind::kAll,

@@ -1,5 +1,8 @@
 #include "filter/chunk_info.hpp"
 
+#include <cmath>
+#include <cstring>
+
 #include "base/errors.hpp"
 #include "base/host_memory.hpp"
 #include "format/thrift.hpp"
@@ -35,6 +38,27 @@ void read_statistics(ThriftReader& reader, Statistics& statistics) {
   }
 }
 
+/// A missing corner stays a NaN.
+BoundingBox read_box(ThriftReader& reader) {
+  double values[] = {NAN, NAN, NAN, NAN};
+  for (ThriftField field; reader.next(field);) {
+    if (field.type == Wire::kDouble && field.id - 1 < 4 && reader.left() >= 8)
+      std::memcpy(values + field.id - 1, reader.rest(), sizeof(double));
+    reader.skip(field.type);
+  }
+  return {.min_x = values[0], .min_y = values[2], .max_x = values[1], .max_y = values[3]};
+}
+
+void read_geospatial_statistics(ThriftReader& reader, Statistics& statistics) {
+  for (ThriftField field; reader.next(field);) {
+    if (field.tag() != tag(1, Wire::kStruct)) {
+      reader.skip(field.type);
+    } else if (const BoundingBox box = read_box(reader); box.is_valid()) {
+      statistics.box = box;
+    }
+  }
+}
+
 void read_column_metadata(ThriftReader& reader, ChunkInfo& info) {
   for (ThriftField field; reader.next(field);) {
     if (field.tag() == tag(12, Wire::kStruct)) {
@@ -43,6 +67,8 @@ void read_column_metadata(ThriftReader& reader, ChunkInfo& info) {
       info.bloom_filter.offset = reader.i64();
     } else if (field.tag() == tag(15, Wire::kI32)) {
       info.bloom_filter.size = reader.i32();
+    } else if (field.tag() == tag(17, Wire::kStruct)) {
+      read_geospatial_statistics(reader, info.statistics);
     } else {
       reader.skip(field.type);
     }

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "format/bounding_box.hpp"
 #include "format/encryption.hpp"
 
 namespace parquetry {
@@ -28,6 +29,8 @@ struct Statistics {
   StoredBounds bounds;
   /// From before column orders, when writers compared all values as signed.
   StoredBounds deprecated;
+  /// Of a geospatial chunk, if it has a valid one.
+  std::optional<BoundingBox> box;
 };
 
 /// Bytes of the file, valid or not. The offset is 0 where there are none.

@@ -113,7 +113,8 @@ Contents StoredColumn::contents(const Statistics& statistics, uint16_t trusted) 
           .values = !all_null,
           // Bounds that could not be used may be NaNs.
           .nans = floats && (nans != 0 || (has_bounds && !bounds)),
-          .bounds = std::move(bounds)};
+          .bounds = std::move(bounds),
+          .box = trusted != 0 ? statistics.box : std::nullopt};
 }
 
 Contents StoredColumn::chunk_contents(const Statistics& chunk) const {

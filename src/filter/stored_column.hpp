@@ -25,6 +25,8 @@ struct Contents {
   bool nans = true;
   /// If known: all values but NaNs lie in it.
   std::optional<KeyRange> bounds;
+  /// If known: all geometries lie in it.
+  std::optional<BoundingBox> box;
 };
 
 class StoredColumn {

@@ -81,15 +81,10 @@ class FieldBuilder {
     throw Error(std::string(cause), {.column = tree_.path(index)});
   }
 
-  void refuse_vector(uint32_t index) const {
-    if (node(index).repetition != Repetition::kVector) return;
-    refuse<UnsupportedError>(index, "parquetry doesn't read the repetition VECTOR");
-  }
-
   void start(Field& field, uint32_t index, bool with_id = true) const {
     const SchemaNode& source = node(index);
-    refuse_vector(index);
     if (source.repetition > Repetition::kRepeated) {
+      refuse_vectors(tree_, index);
       refuse<CorruptFileError>(index, "it is neither required, optional nor repeated");
     }
     if (source.definition_level > kMaxDefinitionLevel ||
@@ -167,8 +162,8 @@ class FieldBuilder {
 
   bool fill_collection(Field& field, uint32_t index, const WrittenField& written) const {
     const uint32_t repeated = index + 1;
-    if (node(index).children == 1) refuse_vector(repeated);
     if (node(index).children != 1 || node(repeated).repetition != Repetition::kRepeated) {
+      refuse_vectors(tree_, repeated);
       refuse<CorruptFileError>(index, "a LIST or MAP must have one child, which is repeated");
     }
     if (wraps_item(tree_, repeated)) {

@@ -86,6 +86,7 @@ ChunkRange readable_chunk(const Footer& footer, int64_t group, uint32_t column) 
                            location());
   }
   if (node.repetition_level == 0 && chunk.num_values != rows) {
+    refuse_vectors(footer.schema, footer.schema.columns[column]);
     throw CorruptFileError(describe(Fault::kRowCount), location());
   }
   return locate_chunk(footer, group, column);

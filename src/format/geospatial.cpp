@@ -18,9 +18,11 @@ using Json = nlohmann::json;
 
 constexpr std::string_view kDefaultCrs = "OGC:CRS84";
 
-/// Empty unless the text is a JSON object within the limit.
+/// Empty unless the text is a JSON object.
 Json parse_object(std::string_view text) {
-  if (text.size() > kMaxCrsBytes) return Json::object();
+  // What the tree of "[[[[..." takes.
+  constexpr size_t kHeapPerByte = 80;
+  expect_heap_growth(kHeapPerByte * text.size());
   Json parsed = Json::parse(text, nullptr, false);
   return parsed.is_object() ? std::move(parsed) : Json::object();
 }
@@ -65,7 +67,6 @@ std::string geoarrow_metadata(const Annotation& type) {
     throw LimitError(
         fmt::format("its CRS has {} bytes, and the limit is {}", type.crs.size(), kMaxCrsBytes));
   }
-  expect_heap_growth(4 * type.crs.size());
   std::string metadata = R"({"crs": )" + describe_crs(type.crs);
   if (type.kind == Logical::kGeography) {
     if (type.edges > Edges::kKarney) {
@@ -83,8 +84,8 @@ std::string geoarrow_edges(std::string_view metadata) {
 std::string crs_name(const Annotation& type) {
   constexpr size_t kLongestName = 200;
   if (type.crs.empty()) return std::string(kDefaultCrs);
-  const Json definition = parse_object(type.crs);
-  std::string name(type.crs);
+  const Json definition = parse_object(type.crs.substr(0, kMaxCrsBytes));
+  std::string name(type.crs.substr(0, kLongestName + 1));
   if (!definition.empty()) name = text_at(definition, "name", "PROJJSON");
   if (const auto id = definition.find("id"); id != definition.end() && id->contains("code")) {
     const Json& code = id->at("code");

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "base/text.hpp"
+#include "format/geospatial.hpp"
 
 namespace parquetry {
 namespace {
@@ -130,7 +131,9 @@ void restore_metadata(Field& field, const WrittenField& written, bool same_type)
   const auto names = [](const KeyValues& pairs, std::string_view key) {
     return std::ranges::find(pairs, key, &KeyValues::value_type::first) != pairs.end();
   };
-  if (!same_type) std::erase_if(metadata, is_extension);
+  // A written CRS may be a key of the footer, which the Parquet type's has been resolved from.
+  if (!same_type || field.value_of(kExtensionName) == kWkbExtension)
+    std::erase_if(metadata, is_extension);
   if (names(metadata, kExtensionName)) std::erase_if(field.metadata, is_extension);
   // What the Parquet schema says, such as a field's id, wins.
   std::erase_if(metadata, [&](const auto& pair) { return names(field.metadata, pair.first); });

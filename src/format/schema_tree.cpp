@@ -235,6 +235,14 @@ std::string SchemaTree::path(uint32_t node) const {
   return fmt::to_string(fmt::join(names.rbegin(), names.rend(), "."));
 }
 
+void refuse_vectors(const SchemaTree& tree, uint32_t node) {
+  for (; node != 0; node = tree.nodes[node].parent) {
+    if (tree.nodes[node].repetition != Repetition::kVector) continue;
+    throw UnsupportedError("parquetry doesn't read the repetition VECTOR",
+                           {.column = tree.path(node)});
+  }
+}
+
 SchemaTree read_schema_tree(ThriftReader& reader) {
   SchemaTree tree;
   const uint32_t count = reader.list(Wire::kStruct);

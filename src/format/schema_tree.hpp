@@ -103,6 +103,9 @@ struct SchemaTree {
   [[nodiscard]] std::string path(uint32_t node) const;
 };
 
+/// Throws UnsupportedError if the node or a group around it has the repetition VECTOR.
+void refuse_vectors(const SchemaTree& tree, uint32_t node);
+
 /// Reads a list of SchemaElement. Malformed Thrift only fails the reader; a list that is no tree
 /// throws.
 SchemaTree read_schema_tree(ThriftReader& reader);

@@ -69,7 +69,10 @@ def describe(field):
     kind = getattr(field.type, "storage_type", field.type)
     children = [describe(kind.field(i)) for i in range(kind.num_fields)]
     name = re.sub(r"(string|binary|list)_view", r"\1", str(field.type))
-    return field.name, field.nullable, name, field.metadata or {}, children
+    metadata = field.metadata or {}
+    # pyarrow gives this type only if it is registered. test_geospatial.py checks it.
+    is_wkb = metadata.get(b"ARROW:extension:name") == b"geoarrow.wkb"
+    return field.name, field.nullable, name, {} if is_wkb else metadata, children
 
 
 class Exported:
