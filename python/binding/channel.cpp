@@ -28,18 +28,6 @@
 namespace parquetry::python {
 namespace {
 
-class PythonFailure : public std::runtime_error {
- public:
-  PythonFailure(const std::string& text, nb::object cause)
-      : std::runtime_error(text), cause_(cause), keeper_(keep(std::move(cause))) {}
-
-  [[nodiscard]] nb::handle cause() const { return cause_; }
-
- private:
-  nb::handle cause_;
-  Kept keeper_;
-};
-
 /// For a range of a file; with an empty target, for its size, or else for its `location`.
 class Request {
  public:

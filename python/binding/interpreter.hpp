@@ -5,6 +5,8 @@
 
 #include <memory>
 #include <optional>
+#include <stdexcept>
+#include <string>
 
 #include "gil.hpp"
 
@@ -41,6 +43,19 @@ class OutOfPython {
 /// GIL: without it, the object is left to the main thread or to the next release_dropped().
 using Kept = std::shared_ptr<const void>;
 Kept keep(nb::object object);
+
+/// Carries a Python exception, to become the cause of a read's error.
+class PythonFailure : public std::runtime_error {
+ public:
+  PythonFailure(const std::string& text, nb::object cause)
+      : std::runtime_error(text), cause_(cause), keeper_(keep(std::move(cause))) {}
+
+  [[nodiscard]] nb::handle cause() const { return cause_; }
+
+ private:
+  nb::handle cause_;
+  Kept keeper_;
+};
 
 /// Needs the GIL.
 void release_dropped() noexcept;

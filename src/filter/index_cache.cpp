@@ -59,11 +59,13 @@ bool IndexCache::may_have_any(const Input& input, const ChunkInfo& info,
       find_or_make(bloom_filters_, key_of(info), [&] { return find_bloom_blocks(input, info); });
   const auto may_have = [&](const std::string& value) {
     const BloomProbe probe(value, blocks.size);
-    const int64_t start = probe.offset() / kBloomSliceSize * kBloomSliceSize;
-    const Extent slice{blocks.offset + start, std::min(kBloomSliceSize, blocks.size - start)};
+    // An encrypted one is authenticated as a whole.
+    const int64_t size = info.chunk().encrypted ? blocks.size : kBloomSliceSize;
+    const int64_t start = probe.offset() / size * size;
+    const Extent slice{blocks.offset + start, std::min(size, blocks.size - start)};
     const std::vector<uint8_t>& bytes = find_or_make(bloom_slices_, {slice.offset, slice.size},
                                                      [&] { return info.read(input, slice); });
-    return probe.passes(&bytes[probe.offset() - start]);
+    return std::ssize(bytes) != slice.size || probe.passes(&bytes[probe.offset() - start]);
   };
   return blocks.size == 0 || std::ranges::any_of(values, may_have);
 }

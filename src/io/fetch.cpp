@@ -8,6 +8,7 @@
 
 #include "base/lanes/loads.hpp"
 #include "device/slices.hpp"
+#include "io/decrypted_input.hpp"
 #include "io/remote_fetch.hpp"
 
 namespace parquetry {
@@ -83,21 +84,31 @@ const uint8_t* Fetch::start(size_t chunk) const {
 
 size_t Fetch::copy_size() const { return extents_.back().end() + kSlackAfter; }
 
+std::vector<StagingSlice> Fetch::cut(Prefetcher& held) const {
+  return input_.decrypts() ? cut_between_pages(input_, extents_, memory_.get(), copy_size(), held)
+                           : cut_into_slices(memory_.get(), copy_size());
+}
+
+void Fetch::fill(const StagingSlice& slice, uint8_t* bytes) const {
+  read_slice(input_, extents_, slice.target - base_, {bytes, slice.size});
+}
+
 void Fetch::run(const FetchWatch& watch) const {
   if (in_place()) return;
   const size_t size = copy_size();
-  if (input_.is_remote()) return run_remote(std::array{this}, nullptr);
-  constexpr size_t kSlice = StagingSlice::kBestSize;
-  const std::vector<StagingSlice> slices = cut_into_slices(memory_.get(), size);
-  const auto pack = [&](size_t index, uint8_t* bytes) {
-    read_slice(input_, extents_, index * kSlice, {bytes, slices[index].size});
-  };
+  if (streams()) return run_remote(std::array{this}, nullptr);
+  Prefetcher held;
+  const std::vector<StagingSlice> slices = cut(held);
+  const auto pack = [&](size_t index, uint8_t* bytes) { fill(slices[index], bytes); };
   if (!watch) return device_.upload_slices(slices, pack);
   device_.upload_slices(slices, pack, [&](size_t arrived) {
-    const size_t filled = arrived * kSlice;
+    const size_t filled = slices[arrived].target - base_;
     const size_t left =
         watch({base_ + filled - std::min<size_t>(filled, kSlackAfter), size - filled});
-    return divide_up(size - left, kSlice);
+    const auto is_wanted = [&](const StagingSlice& slice) {
+      return slice.target < base_ + size - left;
+    };
+    return static_cast<size_t>(std::ranges::partition_point(slices, is_wanted) - slices.begin());
   });
 }
 
@@ -116,18 +127,16 @@ void Fetch::run_remote(std::span<const Fetch* const> fetches,
 
 void Fetch::run_in_order(std::span<const Fetch* const> fetches,
                          const std::function<void(size_t)>& use) {
-  if (fetches[0]->input_.is_remote()) return run_remote(fetches, use);
+  if (fetches[0]->streams()) return run_remote(fetches, use);
+  Prefetcher held;
   std::vector<StagingSlice> slices;
   std::vector<size_t> ends;
   for (const Fetch* fetch : fetches) {
-    std::ranges::copy(cut_into_slices(fetch->memory_.get(), fetch->copy_size()),
-                      std::back_inserter(slices));
+    std::ranges::copy(fetch->cut(held), std::back_inserter(slices));
     ends.push_back(slices.size());
   }
   const auto pack = [&](size_t index, uint8_t* bytes) {
-    const Fetch& fetch = *fetches[std::ranges::upper_bound(ends, index) - ends.begin()];
-    read_slice(fetch.input_, fetch.extents_, slices[index].target - fetch.memory_.get(),
-               {bytes, slices[index].size});
+    fetches[std::ranges::upper_bound(ends, index) - ends.begin()]->fill(slices[index], bytes);
   };
   fetches[0]->device_.upload_parts(slices, pack, {ends, use});
 }

@@ -19,6 +19,8 @@ struct Arrival {
 /// left at which to call it next; 0 for never.
 using FetchWatch = std::function<size_t(const Arrival&)>;
 
+class Prefetcher;
+
 class Fetch {
  public:
   /// Finds the chunks their places, and reads nothing.
@@ -48,6 +50,11 @@ class Fetch {
 
  private:
   [[nodiscard]] size_t copy_size() const;
+  /// Whether replies go to the device as they come. Encrypted pages must first be whole.
+  [[nodiscard]] bool streams() const { return input_.is_remote() && !input_.decrypts(); }
+  /// Of the copy. They can be filled for as long as `held` lasts.
+  [[nodiscard]] std::vector<StagingSlice> cut(Prefetcher& held) const;
+  void fill(const StagingSlice& slice, uint8_t* bytes) const;
   static void run_remote(std::span<const Fetch* const> fetches,
                          const std::function<void(size_t)>& use);
 

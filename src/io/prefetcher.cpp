@@ -7,7 +7,7 @@
 namespace parquetry {
 
 void Prefetcher::hold(const Input& file, std::vector<ByteRange> ranges, RoundSize round) {
-  if (const RangeInput* remote = as_remote(file)) {
+  if (const RangeInput* remote = as_remote(file.stored())) {
     std::ranges::move(remote->cover(std::move(ranges), round), std::back_inserter(blocks_));
   }
 }

@@ -1,6 +1,7 @@
 """Made-up files, under the names that the docs' examples use."""
 
 import shutil
+import struct
 from datetime import date, timedelta
 
 import pyarrow as pa
@@ -14,11 +15,26 @@ TRIPS = {
 }
 EVENTS = {"user": list(ROWS), "at": pa.array(ROWS, pa.timestamp("s"))}
 SALES = {"country": [["FR", "JP", "PE"][i % 3] for i in ROWS], "amount": [i / 2 for i in ROWS]}
+PLACES = {
+    "name": ["Paris", "Lima"],
+    "geometry": [struct.pack("<BIdd", 1, 1, *point) for point in [(2.35, 48.86), (-77.04, -12.05)]],
+}
 FILES = {
     "a.parquet": SALES,
     "b.parquet": SALES,
     "events/0.parquet": EVENTS,
     "logs/may/0.parquet": EVENTS,
+    "places.parquet": pa.table(
+        PLACES,
+        pa.schema(
+            [
+                ("name", pa.string()),
+                pa.field(
+                    "geometry", pa.binary(), metadata={"ARROW:extension:name": "geoarrow.wkb"}
+                ),
+            ]
+        ),
+    ),
     "sales/year=2023/0.parquet": SALES,
     "sales/year=2024/0.parquet": SALES,
     "trips.parquet": TRIPS,
