@@ -93,8 +93,6 @@ class Forms:
         for name, members in self.stack.items():
             if not members:
                 raise ValueError(f"stack {name!r} has no column")
-            if name in empty and name not in self._left_out:
-                raise ValueError(f"stack {name!r} has the name of a column")
         if self.pack and ([*self.pack] != empty.column_names or len(self.pack) > 1 or self.stack):
             raise ValueError("pack joins rows, so its column must be the dataset's only one")
         for name, values in self._given_categories.items():
@@ -119,6 +117,8 @@ class Forms:
         batch = self._of_fields(top_columns(table), table.column_names, _Inherited())
         parts = parts_by_name(table) if self.stack else {}
         for name, members in self.stack.items():
+            if name in batch:
+                raise ValueError(f"stack {name!r} has the name of a column")
             batch[name] = self._stacked(name, [parts[member] for member in members], len(table))
         return batch
 

@@ -27,15 +27,15 @@ class WindowLoader:
         """`options` are the scan's."""
         self._plan, self._device, self._options = plan, device, options
         self._stream = torch.cuda.Stream(device) if device.type == "cuda" else None
-        start = (_enter_stream, (self._stream,))
-        self._thread = ThreadPoolExecutor(1, "parquetry-loader", *start)
+        self._thread = ThreadPoolExecutor(1, "parquetry-loader", _enter_stream, (self._stream,))
         self._ahead: tuple[Window, Future[list[Rows]]] | None = None
 
     def rows(self, windows: list[Window], next_epoch: list[Window]) -> Iterator[Rows]:
         """The windows' rows. While the last one's are used, the next epoch's first is read."""
-        jobs = [(window, groups) for groups in [self._groups_of(windows)] for window in windows]
+        groups = self._groups_of(windows)
+        jobs = [(window, groups) for window in windows]
         jobs += [(window, self._groups_of(next_epoch)) for window in next_epoch[:1]]
-        for number, (window, groups) in enumerate(jobs[: len(windows)]):
+        for number, window in enumerate(windows):
             self._begin(window, groups)
             assert self._ahead is not None
             future, self._ahead = self._ahead[1], None
@@ -44,9 +44,7 @@ class WindowLoader:
                 self._begin(*jobs[number + 1])
             for stretch in stretches:
                 if self._stream is not None:
-                    # Else PyTorch would reuse its memory without waiting for the caller's work.
-                    stream = torch.cuda.current_stream(self._device)
-                    mapped(lambda tensor, on=stream: tensor.record_stream(on), stretch.tensors)  # type: ignore[misc]
+                    mapped(_record_stream, stretch.tensors)
                 yield stretch
 
     def _groups_of(self, windows: list[Window]) -> set[int]:
@@ -60,7 +58,9 @@ class WindowLoader:
     def _load(self, window: Window, groups: set[int]) -> list[Rows]:
         plan, forms = self._plan, self._plan.columns.forms
         reader, numbers = plan.columns.groups.reader(groups)
-        options = self._options | {"device": str(self._device), "stream": stream_of(self._device)}
+        options: dict[str, Any] = dict(
+            self._options, device=str(self._device), stream=stream_of(self._device)
+        )
         pieces = np.sort(window.pieces)
         with reader.scan(**_choice_of(plan, pieces, numbers), **options) as scan:
             tables = list(scan)
@@ -112,6 +112,11 @@ class WindowLoader:
         free = rows[int(skip > 0) : len(rows) - is_cut_off]
         free.copy_(free[permutation(len(free), window.seed, self._device)])
         return rows, skip + window.begin
+
+
+def _record_stream(tensor: torch.Tensor) -> None:
+    """Else PyTorch would reuse its memory without waiting for the caller's work."""
+    tensor.record_stream(torch.cuda.current_stream(tensor.device))
 
 
 def _enter_stream(stream: torch.cuda.Stream | None) -> None:
