@@ -195,9 +195,8 @@ def measure(name: str, reader: str, read: Read, repeat: int, pipe: Connection) -
 
 def compare(folder: Path, arguments: argparse.Namespace, pipe: Connection) -> None:
     port, size = pipe.recv(), (folder / "large").stat().st_size
-    print(
-        "| read | by | first, ms | median, ms | requests | MB | GB/s |\n|---|---|--:|--:|--:|--:|--:|"
-    )
+    print("| read | by | first, ms | median, ms | requests | MB | GB/s |")
+    print("|---|---|--:|--:|--:|--:|--:|")
     measure(
         "the large file's bytes",
         f"{arguments.connections} plain connections",

@@ -29,10 +29,12 @@ void before_waiting();
 /// ones are interrupted.
 void side_by_side(size_t count, size_t threads, const std::function<void(size_t)>& work);
 
+/// For a loop whose sources each limit their own requests.
+inline constexpr size_t kMostWaiting = 128;
+
 /// As in_blocks(). Where reads are `remote`, more items wait at once than there may be cores.
 template <class Work>
 void in_reads(bool remote, size_t count, size_t block, const Work& work) {
-  constexpr size_t kMostWaiting = 128;
   if (!remote) return in_blocks(count, block, work);
   side_by_side(count, kMostWaiting, [&](size_t item) { work(item, item + 1); });
 }

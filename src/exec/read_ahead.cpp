@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <map>
 
-#include "base/errors.hpp"
 #include "base/waiting.hpp"
+#include "exec/task.hpp"
+#include "parquetry/error.hpp"
 
 namespace parquetry {
 namespace {
@@ -16,37 +17,38 @@ constexpr size_t kMostStretchBytes = size_t{128} << 20;
 using Ranges = std::vector<ByteRange>;
 using FileRanges = std::map<const DatasetFile*, Ranges>;
 
+struct GroupColumn {
+  const StepGroup* group = nullptr;
+  uint32_t column = 0;
+};
+
+bool is_whole(const PlannedGroup& group) {
+  return group.ranges[0].end - group.ranges[0].begin == group.rows;
+}
+
+/// Gives nothing for a chunk that can't be read. The step that needs it meets the error again.
+template <class Find>
+Ranges unless_faulty(const Find& find) {
+  try {
+    return find();
+  } catch (const SourceError&) {
+    throw;
+  } catch (const ParquetError&) {
+    return {};
+  }
+}
+
 /// None if the group is local, or only some of its rows may be wanted.
 Ranges chunks_of(const PlannedGroup& group, std::span<const uint32_t> columns) {
-  const RowRange rows = group.ranges[0];
-  if (!group.file->input->is_remote() || rows.end - rows.begin != group.rows) return {};
-  Ranges ranges;
-  try {
+  if (!group.file->input->is_remote() || !is_whole(group)) return {};
+  return unless_faulty([&] {
+    Ranges ranges;
     for (const uint32_t column : columns) {
       const ChunkRange chunk = readable_chunk(group.file->footer, group.index, column);
       ranges.push_back({chunk.offset, chunk.offset + chunk.size});
     }
-  } catch (const ParquetError&) {
-    return {};  // The group's own step meets the error again.
-  }
-  return ranges;
-}
-
-/// A file's ranges are given together, so that neighbours share a request.
-Prefetcher hold(FileRanges ranges) {
-  RoundSize round;
-  for (const auto& [file, own] : ranges) {
-    for (const ByteRange& range : own) round.add(range);
-  }
-  Prefetcher held;
-  for (auto& [file, own] : ranges) held.hold(*file->input, std::move(own), round);
-  return held;
-}
-
-/// Under a filter, the others are needed only where rows match.
-std::span<const uint32_t> sure_columns(const Plan& plan, uint32_t form) {
-  if (plan.filter() != nullptr) return plan.tested().columns(form);
-  return plan.is_sparse() ? std::span<const uint32_t>() : plan.wanted().columns(form);
+    return ranges;
+  });
 }
 
 /// What a PageDirectory reads of a chunk that has an offset index.
@@ -69,28 +71,80 @@ Ranges indexed_pages(const StepGroup& group, uint32_t column, const RowChoice& r
   return ranges;
 }
 
-}  // namespace
-
-Prefetcher fetch_indexed_pages(const ChunkSet& set, std::span<OpenChunk* const> chunks,
-                               const RowChoice& rows) {
-  if (!set.is_remote()) return {};
+/// The same for many chunks, whose indexes are fetched at once.
+void add_indexed_pages(std::span<const GroupColumn> chunks, const RowChoice& rows,
+                       FileRanges& ranges) {
   std::vector<Ranges> found(chunks.size());
-  in_reads(true, chunks.size(), 1, [&](size_t i, size_t /*end*/) {
-    const StepGroup& group = set.group_of(i);
-    if (chunks[i]->directory != nullptr || !group.file->input->is_remote()) return;
-    found[i] = in_file(group.file->input->name(),
-                       [&] { return indexed_pages(group, set.columns[set.leaf_of(i)], rows); });
+  side_by_side(chunks.size(), kMostWaiting, [&](size_t i) {
+    const GroupColumn chunk = chunks[i];
+    if (!chunk.group->file->input->is_remote()) return;
+    found[i] = unless_faulty([&] { return indexed_pages(*chunk.group, chunk.column, rows); });
   });
-  FileRanges ranges;
   for (size_t i = 0; i < found.size(); ++i)
-    std::ranges::copy(found[i], std::back_inserter(ranges[set.group_of(i).file]));
+    std::ranges::copy(found[i], std::back_inserter(ranges[chunks[i].group->file]));
+}
+
+RoundSize size_of(const FileRanges& ranges) {
+  RoundSize round;
+  for (const auto& [file, own] : ranges) {
+    for (const ByteRange& range : own) round.add(range);
+  }
+  return round;
+}
+
+/// A file's ranges are given together, so that neighbours share a request.
+Prefetcher hold(FileRanges ranges) {
+  const RoundSize round = size_of(ranges);
+  Prefetcher held;
+  for (auto& [file, own] : ranges) held.hold(*file->input, std::move(own), round);
+  return held;
+}
+
+Prefetcher fetch(FileRanges ranges) {
   Prefetcher held = hold(std::move(ranges));
   held.load();
   return held;
 }
 
+/// Whether all that pruning has left is likely to hold a match: under one inequality, a bound is
+/// such a value, and one short stretch of rows is where a lookup's key lies if it exists.
+bool candidates_match(const Plan& plan) {
+  using enum Comparison;
+  if (plan.options().row_mask || plan.options().limit) return false;
+  const std::span<const PlannedGroup> groups = plan.groups();
+  if (groups.size() == 1 && groups[0].ranges.size() == 1 && !is_whole(groups[0])) return true;
+  const std::span<const BoundTest> tests = plan.filter()->tests();
+  if (tests.size() != 1 || tests[0].predicate != nullptr) return false;
+  const Comparison comparison = tests[0].condition.comparison;
+  return comparison == kLess || comparison == kLessOrEqual || comparison == kGreater ||
+         comparison == kGreaterOrEqual;
+}
+
+/// The columns that are needed for all of a group's candidate rows. Under a filter, a wanted one is
+/// if each page of the tested ones has a match, and its own pages are no shorter.
+std::vector<uint32_t> sure_columns(const Plan& plan, const PlannedGroup& group) {
+  const std::span<const uint32_t> wanted = plan.wanted().columns(group.file->form);
+  if (plan.filter() == nullptr && plan.is_sparse()) return {};
+  if (plan.filter() == nullptr) return {wanted.begin(), wanted.end()};
+  const std::span<const uint32_t> tested = plan.tested().columns(group.file->form);
+  std::vector<uint32_t> columns(tested.begin(), tested.end());
+  if (!candidates_match(plan)) return columns;
+  const Footer& footer = group.file->footer;
+  const auto pages = [&](uint32_t column) {
+    return likely_pages(footer.row_groups[group.index].chunks[column], group.rows);
+  };
+  int64_t tested_pages = INT64_MAX;
+  for (const uint32_t column : tested) {
+    if (!ChunkInfo(footer, group.index, column).statistics.bounds.min) return columns;
+    tested_pages = std::min(tested_pages, pages(column));
+  }
+  std::ranges::copy_if(wanted, std::back_inserter(columns), [&](uint32_t column) {
+    return pages(column) <= tested_pages && std::ranges::count(tested, column) == 0;
+  });
+  return columns;
+}
+
 Prefetcher hold_chunks_read_twice(const Plan& plan, const Step& step) {
-  if (plan.filter() == nullptr || !plan.dataset().is_remote() || step.shares_group()) return {};
   const auto sorted = [&](const Projection& projection) {
     const std::span<const uint32_t> own = projection.columns(step.form());
     std::vector<uint32_t> columns(own.begin(), own.end());
@@ -106,6 +160,38 @@ Prefetcher hold_chunks_read_twice(const Plan& plan, const Step& step) {
                       std::back_inserter(ranges[group.file]));
   }
   return hold(std::move(ranges));
+}
+
+}  // namespace
+
+Prefetcher fetch_for_filter(const Plan& plan, const Step& step, const RowChoice& candidates) {
+  if (!plan.dataset().is_remote() || step.shares_group()) return {};
+  FileRanges ranges;
+  std::vector<GroupColumn> in_part;
+  for (const StepGroup& group : step.groups()) {
+    const PlannedGroup& planned = plan.groups()[group.place];
+    const std::vector<uint32_t> columns = sure_columns(plan, planned);
+    std::ranges::copy(chunks_of(planned, columns), std::back_inserter(ranges[group.file]));
+    if (is_whole(planned) || !step.end().trusts_page_index) continue;
+    for (const uint32_t column : columns) in_part.push_back({&group, column});
+  }
+  add_indexed_pages(in_part, candidates, ranges);
+  // Beyond this, a second round trip adds little, and the host needn't hold it all.
+  if (size_of(ranges).bytes > 2 * kMostStretchBytes) return hold_chunks_read_twice(plan, step);
+  return fetch(std::move(ranges));
+}
+
+Prefetcher fetch_indexed_pages(const ChunkSet& set, std::span<OpenChunk* const> chunks,
+                               const RowChoice& rows) {
+  if (!set.is_remote()) return {};
+  std::vector<GroupColumn> unopened;
+  for (size_t i = 0; i < chunks.size(); ++i) {
+    if (chunks[i]->directory == nullptr)
+      unopened.push_back({&set.group_of(i), set.columns[set.leaf_of(i)]});
+  }
+  FileRanges ranges;
+  add_indexed_pages(unopened, rows, ranges);
+  return fetch(std::move(ranges));
 }
 
 ReadAhead::ReadAhead(const Plan& plan, size_t memory_limit)
@@ -126,7 +212,7 @@ bool ReadAhead::start_stretch() {
   FileRanges ranges;
   for (size_t bytes = 0; next_group_ < plan_.groups().size(); ++next_group_) {
     const PlannedGroup& group = plan_.groups()[next_group_];
-    const Ranges chunks = chunks_of(group, sure_columns(plan_, group.file->form));
+    const Ranges chunks = chunks_of(group, sure_columns(plan_, group));
     for (const ByteRange& chunk : chunks) bytes += chunk.size();
     if (bytes > (next_group_ == first ? most_bytes_ : next_bytes_)) break;
     std::ranges::copy(chunks, std::back_inserter(ranges[group.file]));

@@ -11,8 +11,9 @@
 
 namespace parquetry {
 
-/// The step's chunks that are both tested and wanted. While they are held, none is requested twice.
-Prefetcher hold_chunks_read_twice(const Plan& plan, const Step& step);
+/// Fetches what both passes of a filtered step are sure to need, in one round trip. If that is
+/// much, it only holds the chunks that both read, so that none is requested twice.
+Prefetcher fetch_for_filter(const Plan& plan, const Step& step, const RowChoice& candidates);
 
 /// Of the remote chunks that are not yet open and have an offset index: fetches the dictionaries
 /// and the pages with a chosen row, in one round trip after that of the indexes.

@@ -76,7 +76,6 @@ RowChoice StepRunner::choose_rows(const Step& step, Attempt& attempt,
 
 Part StepRunner::run_filtered(const Step& step, Attempt& attempt) const {
   Device& device = attempt.device;
-  const Prefetcher read_twice = hold_chunks_read_twice(plan_, step);
   const bool in_place = !needs_upload({step.groups()}, device.id());
   const FilterPasses passes(plan_, step, attempt.schedule.reuses_tested,
                             in_place ? attempt.schedule.one_pass_bytes : 0);
@@ -91,6 +90,7 @@ Part StepRunner::run_filtered(const Step& step, Attempt& attempt) const {
 
   const size_t held = attempt.held;
   RowChoice candidates(device, step.ranges());
+  const Prefetcher fetched = fetch_for_filter(plan_, step, candidates);
   HostVector<Array> first = decode_pass(passes.first, candidates);
   if (passes.needs_assembly) first = tested_->assemble(device, step, candidates, std::move(first));
   const Schema& tested = passes.needs_assembly ? *plan_.tested().schema() : passes.tested;

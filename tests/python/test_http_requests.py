@@ -7,6 +7,7 @@ import threading
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 import pytest
 
 import parquetry
@@ -107,6 +108,33 @@ def test_a_filters_column_comes_once(server, url, device):
     got = parquetry.read(url, ["a"], filters=[("a", "<", 2**61)], device=device)
     assert_same(got.to_arrow(), TABLE.select(["a"]).filter(pc.field("a") < 2**61))
     assert server.bytes_sent == TAIL + stored_bytes(DATA, 1)
+
+
+@pytest.mark.parametrize(
+    ("condition", "requests"),
+    [(("id", "==", 30_000), 3), (("id", "<", 10), 3), (("b", "<", 2**61), 2 * GROUPS)],
+)
+def test_pages_that_are_sure_to_be_wanted_come_with_the_tested_ones(
+    server, device, condition, requests
+):
+    url = server.put(
+        "a", file_of(max_rows_per_page=5000, data_page_size=None, write_page_index=True)
+    )
+    columns = ["id", "b"] if condition[0] == "b" else ["a", "b"]
+    together = threading.Barrier(requests, timeout=20)
+    server.fault = lambda request: request.number == 0 or together.wait()
+    got = parquetry.read(url, columns, filters=[condition], device=device).to_arrow()
+    assert_same(got, TABLE.filter(pq.filters_to_expression([condition])).select(columns))
+    assert len(server.requests) == 1 + requests
+
+
+@pytest.mark.parametrize(("comparison", "statistics"), [("==", True), ("<=", False)])
+def test_a_rare_match_fetches_only_its_own_row_group(server, comparison, statistics):
+    data, row = file_of(write_statistics=statistics), NOISE[0].argmin()
+    value = int(NOISE[0, row if comparison == "<=" else 7])
+    got = parquetry.read(server.put("a", data), ["b"], filters=[("a", comparison, value)])
+    assert got.num_rows == 1
+    assert server.bytes_sent <= TAIL + stored_bytes(data, 1) + 1.1 * stored_bytes(data, 2) / GROUPS
 
 
 def test_indexes_spare_requests_and_bytes(server, device):
