@@ -26,16 +26,24 @@ ID = "(hash(i) >> 1)::BIGINT"
 EVENT = (
     f"{{'id': {ID}, 'kind': 'kind ' || i % 7, 'score': i % 1000 / 8, 'seen': i % 3 = 0}}::VARIANT"
 )
-# What each file's one column holds, and DuckDB's options beyond its defaults.
+# Each file's columns, and DuckDB's options beyond its defaults.
 FILES = {
-    "plain": (f"{ID} AS id", ""),
-    "shredded": (f"{EVENT} AS event", ""),
+    "plain": (f"{ID} AS plain", ""),
+    "shredded": (f"{EVENT} AS event, {ID} AS plain", ""),
     "unshredded": (f"{EVENT} AS event", ", SHREDDING {'event': 'NULL'}"),
 }
-JOBS: dict[str, dict[str, Any]] = {
-    "id": {"columns": [], "variant_fields": {"id": ("event", "$.id", "int64")}},
-    "kind": {"columns": [], "variant_fields": {"kind": ("event", "$.kind", "string")}},
-    "whole": {"unshred_variants": True},
+ID_FIELD: dict[str, Any] = {"columns": [], "variant_fields": {"id": ("event", "$.id", "int64")}}
+KIND_FIELD = {"columns": [], "variant_fields": {"kind": ("event", "$.kind", "string")}}
+# For each file, the options of its reads.
+JOBS: dict[str, dict[str, dict[str, Any]]] = {
+    "plain": {"plain": {}},
+    "shredded": {
+        "plain": {"columns": ["plain"]},
+        "id": ID_FIELD,
+        "kind": KIND_FIELD,
+        "whole, unshredded": {"columns": ["event"], "unshred_variants": True},
+    },
+    "unshredded": {"id": ID_FIELD, "kind": KIND_FIELD},
 }
 
 
@@ -57,7 +65,7 @@ def print_stages(source: Any, options: dict[str, Any]) -> None:
 
 def time_reads(path: Path, device: str, with_stages: bool) -> None:
     in_memory = buffer_on(device, path)
-    for job, options in ({"id": {}} if path.stem == "plain" else JOBS).items():
+    for job, options in JOBS[path.stem].items():
         read = partial(parquetry.read, device=device, **options)
         times = [median_ms(partial(read, source)) for source in (in_memory, path)]
         print(f"{path.stem + ': ' + job:28}{times[0]:12.2f} ms{times[1]:12.2f} ms")
@@ -89,9 +97,9 @@ def main() -> None:
     print(f"{'':28}{'from memory':>15}{'from a file':>15}")
     for path in paths.values():
         time_reads(path, arguments.device, arguments.stages)
-    want = parquetry.read(paths["plain"], device=arguments.device).to_arrow()["id"]
+    want = parquetry.read(paths["plain"], device=arguments.device).to_arrow()["plain"]
     for name in ("shredded", "unshredded"):
-        ours = parquetry.read(paths[name], device=arguments.device, **JOBS["id"]).to_arrow()
+        ours = parquetry.read(paths[name], device=arguments.device, **ID_FIELD).to_arrow()
         if not ours["id"].equals(want):
             raise SystemExit(f"the {name} field differs from the plain column")
         milliseconds = median_ms(partial(read_with_duckdb, engine, paths[name]), repeat=1)

@@ -85,7 +85,7 @@ class VariantPrinter {
   }
 
   void append_container(const Value& value, uint32_t depth) {
-    if (depth == variant::kMaxDepth) variant::refuse(Fault::kTooDeep);
+    if (depth == kMaxVariantDepth) variant::refuse(Fault::kTooDeep);
     const Container all = Container::parse(value, fault_);
     check();
     consume(all.items.data - value.data.data);

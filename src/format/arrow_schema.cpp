@@ -54,12 +54,20 @@ void collect_columns(const SchemaTree& tree, std::span<const uint32_t> ranks, ui
   }
 }
 
+bool has_spark_variants(const Footer& footer) {
+  const std::string_view schema = footer.value_of(kSparkSchemaKey).value_or("");
+  return schema.find(R"(:"variant")") != schema.npos;
+}
+
 /// Each function that fills a Field is given the Arrow field that it was written from, if that is
 /// known, and tells whether the result has that field's type.
 class FieldBuilder {
  public:
-  FieldBuilder(const SchemaTree& tree, std::span<const uint32_t> ranks, const TimeRules& times)
-      : tree_(tree), ranks_(ranks), times_(times) {}
+  FieldBuilder(const Footer& footer, std::span<const uint32_t> ranks, const TimeRules& times)
+      : tree_(footer.schema),
+        ranks_(ranks),
+        times_(times),
+        spark_variants_(has_spark_variants(footer)) {}
 
   /// A member of a group. One that is repeated is a list, though nothing says so.
   bool fill_member(Field& field, uint32_t index, const WrittenField& written) const {
@@ -118,15 +126,25 @@ class FieldBuilder {
     return same_type;
   }
 
-  /// Some of a Variant's columns are just a struct.
+  /// Spark 4.0 gives its Variants no annotation. A struct's fields it writes as optional.
+  [[nodiscard]] bool is_spark_variant(uint32_t index) const {
+    const auto is_binary = [&](uint32_t child, std::string_view name) {
+      return node(child).name == name && node(child).physical == PhysicalType::kByteArray &&
+             node(child).repetition == Repetition::kRequired;
+    };
+    return spark_variants_ && node(index).children == 2 && is_binary(index + 1, "value") &&
+           is_binary(index + 2, "metadata");
+  }
+
   void mark_variant(Field& field, uint32_t index) const {
-    if (node(index).annotation.kind != Logical::kVariant && !is_variant(field)) return;
-    std::erase_if(field.metadata, is_extension);
-    const auto columns =
-        std::span(tree_.columns).subspan(node(index).first_column, node(index).columns);
-    if (std::ranges::any_of(
-            columns, [&](uint32_t leaf) { return !ranks_.empty() && ranks_[leaf] == kUnwanted; }))
+    if (node(index).annotation.kind != Logical::kVariant && !is_variant(field) &&
+        !is_spark_variant(index))
       return;
+    std::erase_if(field.metadata, is_extension);
+    // Some of a Variant's columns are just a struct.
+    for (uint32_t under = index; !ranks_.empty() && under != node(index).end; ++under) {
+      if (node(under).physical && ranks_[under] == kUnwanted) return;
+    }
     check_variant(field, tree_.path(index));
     set_extension(field, kVariantExtension);
   }
@@ -197,6 +215,7 @@ class FieldBuilder {
   const SchemaTree& tree_;
   std::span<const uint32_t> ranks_;
   TimeRules times_;
+  bool spark_variants_;
 };
 
 KeyValues own_metadata(const Footer& footer) {
@@ -211,7 +230,7 @@ KeyValues own_metadata(const Footer& footer) {
 
 bool same_type_hints(const Footer& a, const Footer& b) {
   return a.value_of(kWrittenSchemaKey) == b.value_of(kWrittenSchemaKey) &&
-         time_rules(a, {}) == time_rules(b, {});
+         time_rules(a, {}) == time_rules(b, {}) && has_spark_variants(a) == has_spark_variants(b);
 }
 
 std::vector<uint32_t> wanted_columns(const SchemaTree& tree, std::span<const uint32_t> ranks) {
@@ -228,7 +247,7 @@ Schema to_arrow_schema(const Footer& footer, std::span<const uint32_t> ranks,
   // A tool that drops columns may leave the old ARROW:schema behind.
   if (written && written->fields() != footer.schema.nodes[0].children) written.reset();
 
-  const FieldBuilder builder(footer.schema, ranks, time_rules(footer, times));
+  const FieldBuilder builder(footer, ranks, time_rules(footer, times));
   const HostVector<Child> members = wanted_children(footer.schema, ranks, 0);
   Schema schema{HostVector<Field>(members.size()),
                 written ? written->metadata() : own_metadata(footer)};

@@ -23,6 +23,9 @@ inline constexpr uint32_t kMaxSharedCrsBytes = 64 << 20;
 /// The format numbers an encrypted file's row groups, columns and pages in 16 signed bits.
 inline constexpr uint32_t kMaxEncryptedOrdinal = INT16_MAX;
 
+/// A Variant's objects and arrays inside each other, where all of it is walked.
+inline constexpr uint32_t kMaxVariantDepth = 1000;
+
 // A page may have all that its header's 32-bit fields can say: 2^31 - 1 bytes, and as many values.
 
 }  // namespace parquetry

@@ -8,8 +8,6 @@ namespace parquetry {
 namespace {
 
 constexpr std::string_view kSparkVersionKey = "org.apache.spark.version";
-/// The only key that Spark wrote up to 2.4.5.
-constexpr std::string_view kSparkSchemaKey = "org.apache.spark.sql.parquet.row.metadata";
 constexpr std::string_view kLegacyDatesKey = "org.apache.spark.legacyDateTime";
 constexpr std::string_view kLegacyInt96Key = "org.apache.spark.legacyINT96";
 constexpr std::string_view kZoneKey = "org.apache.spark.timeZone";

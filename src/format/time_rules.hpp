@@ -8,6 +8,9 @@
 
 namespace parquetry {
 
+/// Its schema, as JSON: the only key that Spark wrote up to 2.4.5.
+inline constexpr std::string_view kSparkSchemaKey = "org.apache.spark.sql.parquet.row.metadata";
+
 /// As in ReadOptions.
 struct TimeOptions {
   std::optional<TimeUnit> int96_unit;

@@ -36,8 +36,9 @@ std::string without_spaces(std::string text) {
 
 std::optional<DataType> parse_type_name(std::string_view text) {
   const std::string name = without_spaces(std::string(text));
-  for (DataType& type : named_types()) {
-    if (without_spaces(type_name(type)) == name) return std::move(type);
+  static const std::vector<DataType> types = named_types();
+  for (const DataType& type : types) {
+    if (without_spaces(type_name(type)) == name) return type;
   }
   return std::nullopt;
 }

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "format/limits.hpp"
+
 namespace parquetry::variant {
 namespace {
 
@@ -12,7 +14,7 @@ std::string describe(Fault fault) {
     case Fault::kUnknownType:
       return "a Variant holds a value of an unknown type";
     case Fault::kTooDeep:
-      return fmt::format("a Variant is nested more than {} deep", kMaxDepth);
+      return fmt::format("a Variant is nested more than {} deep", kMaxVariantDepth);
     case Fault::kTooLarge:
       return "a Variant would take 2 GiB or more when unshredded";
     case Fault::kMetadata:

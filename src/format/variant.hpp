@@ -9,9 +9,6 @@
 
 namespace parquetry::variant {
 
-/// Objects and arrays inside each other, where a whole value is walked.
-inline constexpr uint32_t kMaxDepth = 1000;
-
 /// The format's primitive types, by their IDs, and then its containers.
 enum class Type : uint8_t {
   kNull,

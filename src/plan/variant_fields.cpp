@@ -67,7 +67,7 @@ Field alone(const Field& leaf) {
 
 Field result_field(const VariantField& field, std::span<const Field* const> column) {
   if (field.name.empty()) refuse(field, "it needs a name");
-  // Spark 4.0 writes the group without its annotation, so its fields decide.
+  // Some writers leave out the annotation, so the fields decide.
   if (column.empty() || !VariantParts(*column.back()).are_whole()) {
     refuse(field,
            fmt::format("'{}' is no Variant outside lists and maps", printable(field.column)));

@@ -1,81 +1,76 @@
 #include "plan/variant_statistics.hpp"
 
-#include <algorithm>
-
-#include "filter/stored_column.hpp"
+#include <utility>
 
 namespace parquetry {
-namespace {
 
-/// Whether a `value` chunk has only nulls, of either kind. A Variant's null is one zero byte.
-bool holds_nothing(const Footer& footer, std::span<const ColumnOrder> orders, size_t group,
-                   const Field& value) {
-  if (!value.children.empty()) return false;
-  const StoredColumn stored(footer, value, orders[value.column], trust_in(footer.created_by));
+ValueStatistics::ValueStatistics(const Projection& projection, const DatasetFile& file)
+    : footer_(file.footer), stored_(projection.stored(file.form).fields) {
+  const std::span<const Extraction> paths = projection.extractions(file.form);
+  if (paths.empty()) return;
+  const std::vector<ColumnOrder> orders = read_column_orders(footer_);
+  const Trust trust = trust_in(footer_.created_by);
+  for (const Extraction& path : paths) {
+    if (!path.value || !path.items.empty()) continue;
+    const Field& value = stored_[*path.value];
+    columns_.try_emplace(*path.value, footer_, value, orders[value.column], trust);
+  }
+}
+
+bool ValueStatistics::holds_nothing(size_t place, size_t group) const {
+  const auto column = columns_.find(place);
+  if (column == columns_.end()) return false;
   const Contents contents =
-      stored.chunk_contents(ChunkInfo(footer, group, value.column).statistics);
+      column->second.chunk_contents(ChunkInfo(footer_, group, stored_[place].column).statistics);
+  // A Variant's null is one zero byte.
   const Key null(1, '\0');
   return !contents.values ||
          (contents.bounds && contents.bounds->low == null && contents.bounds->high == null);
 }
-
-}  // namespace
 
 std::map<uint32_t, std::set<uint32_t>> empty_values(const Projection& projection,
                                                     std::span<const PlannedGroup> groups) {
   // By form, the places of those that have been empty so far.
   std::map<uint32_t, std::set<size_t>> places;
   const DatasetFile* file = nullptr;
-  std::vector<ColumnOrder> orders;
+  std::optional<ValueStatistics> values;
   for (const PlannedGroup& group : groups) {
-    const uint32_t form = group.file->form;
-    const auto [left, is_new] = places.try_emplace(form);
+    const auto [left, is_new] = places.try_emplace(group.file->form);
     if (is_new) {
-      for (const Extraction& path : projection.extractions(form)) {
+      for (const Extraction& path : projection.extractions(group.file->form)) {
         if (path.value) left->second.insert(*path.value);
       }
     }
     if (left->second.empty()) continue;
-    if (std::exchange(file, group.file) != group.file) orders = read_column_orders(file->footer);
-    std::erase_if(left->second, [&](size_t place) {
-      return !holds_nothing(file->footer, orders, group.index,
-                            projection.stored(form).fields[place]);
-    });
+    if (std::exchange(file, group.file) != group.file) values.emplace(projection, *file);
+    std::erase_if(left->second,
+                  [&](size_t place) { return !values->holds_nothing(place, group.index); });
   }
   std::map<uint32_t, std::set<uint32_t>> columns;
   for (const auto& [form, left] : places) {
-    for (const size_t place : left)
-      columns[form].insert(projection.stored(form).fields[place].column);
+    const std::span<const Field> stored = projection.stored(form).fields;
+    for (const size_t place : left) columns[form].insert(stored[place].column);
   }
   return columns;
 }
 
-PrunableFields::PrunableFields(const Projection& tested, const DatasetFile& file)
-    : tested_(tested), file_(file) {
-  if (!tested.extractions(file.form).empty()) orders_ = read_column_orders(file.footer);
-}
-
 bool PrunableFields::move_to(size_t group) {
-  const std::span<const Extraction> paths = tested_.extractions(file_.form);
-  const std::span<const Field> stored = tested_.stored(file_.form).fields;
+  const std::span<const Extraction> paths = tested_.extractions(form_);
   std::vector<bool> included;
   for (const Extraction& path : paths) {
-    included.push_back(
-        path.keeps_order &&
-        (!path.value || holds_nothing(file_.footer, orders_, group, stored[*path.value])));
+    included.push_back(path.keeps_order &&
+                       (!path.value || values_.holds_nothing(*path.value, group)));
   }
   if (std::exchange(included_, included) == included) return false;
   if (paths.empty()) return true;
-  schema_ = tested_.joined(file_.form);
+  schema_ = tested_.joined(form_);
   for (size_t i = 0; i < paths.size(); ++i) {
-    // A cast may make more nulls, and a leaf in a struct is never taken to have none.
-    if (included[i]) schema_->fields.emplace_back(stored[*paths[i].typed]).name = paths[i].name;
+    if (!included[i] || !paths[i].typed) continue;
+    // A cast may make more nulls, but a leaf in a struct is never taken to have none.
+    schema_->fields.emplace_back(tested_.stored(form_).fields[*paths[i].typed]).name =
+        paths[i].name;
   }
   return true;
-}
-
-const Schema& PrunableFields::schema() const {
-  return schema_ ? *schema_ : tested_.stored(file_.form);
 }
 
 }  // namespace parquetry

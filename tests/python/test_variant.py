@@ -18,6 +18,7 @@ from comparison import assert_same
 from public_files import public_file
 from random_tables import pick
 from random_variants import TYPES, random_primitive, random_shredding, random_steps, random_value
+from reading import write_with_pyarrow
 from variants import (
     Nanos,
     column_of,
@@ -220,6 +221,23 @@ def test_fields_among_columns(read):
             got["id"].to_pylist() == got["n"].to_pylist() == [2 * x for x in got["x"].to_pylist()]
         )
     assert got.schema.field("v").metadata is None
+
+
+def test_variants_without_the_annotation(read):
+    kind = pa.struct([pa.field(name, pa.binary(), False) for name in ("value", "metadata")])
+    column = pa.array(column_of(EVENTS[:3]).to_pylist(), kind)
+    for spark_type, metadata in [("variant", EXTENSION), ("binary", None)]:
+        file = pa.BufferOutputStream()
+        with pq.ParquetWriter(file, pa.schema([("v", kind)]), store_schema=False) as writer:
+            writer.write(pa.table({"v": column}))
+            fields = f'{{"type":"struct","fields":[{{"name":"v","type":"{spark_type}"}}]}}'
+            writer.add_key_value_metadata({"org.apache.spark.sql.parquet.row.metadata": fields})
+        data = file.getvalue().to_pybytes()
+        assert read(data).schema.field("v").metadata == metadata
+        assert_fields(read, data, EVENTS[:3], [(["at", "x"], pa.float64())])
+    # pyarrow keeps the extension's name in its own schema.
+    again = write_with_pyarrow(read(variant_file({"v": column_of(EVENTS[:3], SHREDDED)})))
+    assert values_in(read(again, unshred_variants=True)["v"]) == EVENTS[:3]
 
 
 def test_variants_in_structs_and_lists(read):
