@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "failure.hpp"
+#include "parquetry/keys.hpp"
 
 namespace parquetry::cli {
 
@@ -19,6 +20,7 @@ struct BenchOptions {
   std::optional<int> threads;
   bool stages = false;
   bool csv = false;
+  Decryption decryption;
 };
 
 /// A file that fails is reported, and the rest go on. Returns the status of the first failure.

@@ -14,7 +14,7 @@ namespace {
 
 std::shared_ptr<const ArrowSchema> schema_of(const std::string& file, const ReadOptions& options) {
   const auto schema = std::make_shared<ArrowHandle<ArrowSchema>>();
-  Reader(Source(file))
+  Reader(Source(file), {.decryption = options.decryption})
       .export_schema(schema->get(), {.int96_unit = options.int96_unit, .unshred_variants = true});
   return {schema, schema->get()};
 }

@@ -4,8 +4,10 @@
 #include <array>
 #include <clocale>
 #include <csignal>
+#include <cstdlib>
 #include <limits>
 
+#include "api/keys.hpp"
 #include "api/partitioning.hpp"
 #include "base/filter_text.hpp"
 #include "base/text.hpp"
@@ -96,6 +98,21 @@ void add_part_options(CLI::App& command, ReadOptions& read) {
       add_optional(command, "--row-groups", read.row_groups, "Row groups, in the order wanted"));
 }
 
+/// Keys come from the environment, as anyone may see a command line.
+void add_decryption(CLI::App& command, Decryption& decryption) {
+  add_optional(command, "--aad-prefix", decryption.aad_prefix,
+               "The identity of encrypted files, whose keys are in PARQUETRY_KEYS: ID=HEX,ID=HEX");
+  command.callback([&decryption] {
+    const char* text = std::getenv("PARQUETRY_KEYS");
+    if (text == nullptr || *text == '\0') return;
+    try {
+      decryption.keys = parse_keys(text);
+    } catch (const std::invalid_argument& error) {
+      throw CLI::ValidationError("PARQUETRY_KEYS", error.what());
+    }
+  });
+}
+
 void add_decoding_options(CLI::App& command, ReadOptions& read,
                           std::optional<int64_t>& memory_limit) {
   command
@@ -117,6 +134,7 @@ void add_decoding_options(CLI::App& command, ReadOptions& read,
       ->transform(CLI::AsSizeValue(true))
       ->check(CLI::Range(int64_t{1}, INT64_MAX).description(""));
   command.add_option("-d,--device", read.device, kDeviceHelp)->capture_default_str();
+  add_decryption(command, read.decryption);
 }
 
 CLI::App* add_inspect(CLI::App& app, InspectOptions& options) {
@@ -130,6 +148,7 @@ CLI::App* add_inspect(CLI::App& app, InspectOptions& options) {
   comma_separated(lists)->check(CLI::IsMember({"row-groups", "chunks", "pages"}));
   add_part_options(command, options.read);
   command.add_flag("--footer-only", options.footer_only, "Read no page headers");
+  add_decryption(command, options.read.decryption);
   return &command;
 }
 
@@ -214,6 +233,7 @@ void add_bench(CLI::App& app, BenchOptions& options) {
       ->check(at_least(1));
   command.add_flag("--stages", options.stages, "Add each stage's median time, from further reads");
   command.add_flag("--csv", options.csv, "Print CSV instead of a table");
+  add_decryption(command, options.decryption);
 }
 
 int parse_and_run(int argc, const char* const* argv) {

@@ -24,7 +24,8 @@ double median(std::vector<double> values) {
 
 class Series {
  public:
-  explicit Series(const std::string& device) : options_{.device = device} {}
+  explicit Series(const BenchOptions& options)
+      : options_{.device = options.device, .decryption = options.decryption} {}
 
   void read_once(const Source& source, bool detailed, bool counts) {
     ReadProfile profile{.detailed = detailed};
@@ -71,7 +72,7 @@ class Series {
 Timing time_reads(const std::string& file, const std::string& source, const BenchOptions& options,
                   const std::function<void(double)>& watch) {
   const LoadedFile placed = place(file, source, options.device);
-  Series series(options.device);
+  Series series(options);
 
   const double rounds = (options.stages ? 2.0 : 1.0) * (kWarmUps + 1.0 * options.repeat);
   double done = 0;

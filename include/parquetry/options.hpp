@@ -9,6 +9,7 @@
 
 #include "parquetry/allocator.hpp"
 #include "parquetry/filter.hpp"
+#include "parquetry/keys.hpp"
 #include "parquetry/time_unit.hpp"
 
 struct ArrowSchema;
@@ -122,6 +123,8 @@ struct ReadOptions {
   std::vector<VariantField> variant_fields;
   /// Each whole Variant comes as just `metadata` and `value`, however its files shred it.
   bool unshred_variants = false;
+  /// For encrypted files. A Reader keeps what it was opened with.
+  Decryption decryption;
 };
 
 }  // namespace parquetry

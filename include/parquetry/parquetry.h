@@ -109,6 +109,16 @@ parquetry_error* parquetry_set_row_mask(parquetry_request* request, const uint8_
 /// A struct with the wanted columns and types, or NULL for the files' own. It is copied, and stays
 /// the caller's to release.
 parquetry_error* parquetry_set_schema(parquetry_request* request, const struct ArrowSchema* schema);
+/// Writes a key's 16, 24 or 32 bytes to `key`, and returns their number; 0 if it has no such key,
+/// or minus an errno value. `column` is empty for the footer's key. It is called from many threads.
+typedef int (*parquetry_key_finder)(void* context, const char* file, const char* column,
+                                    const void* metadata, size_t metadata_size, uint8_t* key);
+/// For encrypted files. `context` must last while a read, a scan or a reader uses it.
+parquetry_error* parquetry_set_keys(parquetry_request* request, parquetry_key_finder finder,
+                                    void* context);
+/// The identity that each encrypted file must have been written with.
+parquetry_error* parquetry_set_aad_prefix(parquetry_request* request, const void* prefix,
+                                          size_t size);
 /// The cudaStream_t to work on.
 parquetry_error* parquetry_set_stream(parquetry_request* request, void* stream);
 

@@ -8,6 +8,7 @@
 #include "allocator.hpp"
 #include "binding.hpp"
 #include "interpreter.hpp"
+#include "keys.hpp"
 #include "parquetry/parquetry.hpp"
 
 namespace parquetry::python {
@@ -78,7 +79,9 @@ void set_partitioning(ReadOptions& options, bool hive, const std::optional<nb::t
 }
 
 void bind_options(nb::module_& module) {
-  nb::class_<ReadOptions>(module, "ReadOptions")
+  nb::class_<ReadOptions> bound(module, "ReadOptions");
+  bind_keys(module, bound);
+  bound
       .def("__init__",
            [](ReadOptions* options) { new (options) ReadOptions{.checkpoint = signal_check()}; })
       .def_rw("columns", &ReadOptions::columns)

@@ -10,6 +10,7 @@ from parquetry._errors import (
     SourceError,
     UnsupportedError,
 )
+from parquetry._keys import KmsKeys
 from parquetry._metadata import (
     ChunkMetadata,
     ChunkStatistics,
@@ -37,6 +38,7 @@ __all__ = [
     "DeviceError",
     "FileMetadata",
     "InternalError",
+    "KmsKeys",
     "LimitError",
     "Metadata",
     "ParquetError",

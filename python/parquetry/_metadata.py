@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from parquetry import _core
 from parquetry._filter import python_bound
+from parquetry._keys import Keys, set_decryption
 from parquetry._lake import Store, open_sources
 
 if TYPE_CHECKING:
@@ -143,9 +144,15 @@ class Metadata:
 
 
 def metadata(
-    source: Sources, *, storage_options: dict[str, Any] | None = None, filesystem: Any = None
+    source: Sources,
+    *,
+    storage_options: dict[str, Any] | None = None,
+    filesystem: Any = None,
+    keys: Keys | None = None,
+    aad_prefix: bytes | str | None = None,
 ) -> Metadata:
     """Read the footers of a file or of many, and no page. The arguments are as for `read`."""
-    return Metadata(
-        _core.metadata(open_sources(source, 0, Store(storage_options, filesystem)).native)
-    )
+    options = _core.ReadOptions()
+    set_decryption(options, {"keys": keys, "aad_prefix": aad_prefix})
+    files = open_sources(source, 0, Store(storage_options, filesystem)).native
+    return Metadata(_core.metadata(_core.open_reader(files, options)))

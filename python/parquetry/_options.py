@@ -17,7 +17,10 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
 # Those that say where the files are, and so can't change once they are listed.
-OPENING = frozenset({"storage_options", "filesystem", "partitioning"})
+LOCATING = frozenset({"storage_options", "filesystem", "partitioning"})
+# No split keeps these.
+DECRYPTING = frozenset({"keys", "aad_prefix"})
+OPENING = LOCATING | DECRYPTING
 # Those that splits keep.
 PLANNED = frozenset(
     {

@@ -11,11 +11,11 @@ import pickle
 from typing import TYPE_CHECKING, Any
 
 from parquetry import _core
-from parquetry._options import is_default, native_options, reusable, set_partitioning
+from parquetry._options import is_default, native_options, reusable
 from parquetry._split import PlannedFile, Remote, Shared, Split
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
 
     from parquetry._lake import TableVersion
     from parquetry._url import UrlFile
@@ -25,7 +25,7 @@ def make_splits(
     source: _core.Source,
     urls: list[UrlFile],
     directory: bytes,
-    partitioning: Any,
+    set_opening: Callable[[_core.ReadOptions], None],
     table: TableVersion | None,
     given: dict[str, Any],
     splits: int | None,
@@ -38,7 +38,7 @@ def make_splits(
         {name: value for name, value in given.items() if not is_default(name, value)}
     )
     native = native_options(options)
-    set_partitioning(native, partitioning)
+    set_opening(native)
     summary = _core.summarize(source, native)
     if summary.is_one_file:
         options["match_by_id"] = None

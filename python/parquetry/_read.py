@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
     from parquetry._allocator import Allocator
     from parquetry._filter import Filters
+    from parquetry._keys import Keys
     from parquetry._options import ArrowSchemaLike
     from parquetry._scan import Scan
     from parquetry._source import LakeTable, Name, Sources
@@ -45,6 +46,8 @@ def read(
     partitioning: Literal["hive"] | ArrowSchemaLike | None = "hive",
     storage_options: dict[str, Any] | None = None,
     filesystem: Any = None,
+    keys: Keys | None = None,
+    aad_prefix: bytes | str | None = None,
     device: str = "auto",
     stream: object = None,
     allocator: Allocator | None = None,
@@ -88,6 +91,9 @@ def read(
             their types; by default, those are found from the folders' names.
         storage_options: For URLs: the arguments of their fsspec file system.
         filesystem: An fsspec or pyarrow file system, on which all paths then lie.
+        keys: For encrypted files: a function from a key's metadata to the key, or to None. Or a
+            mapping of those, one key for everything, or `KmsKeys`.
+        aad_prefix: The identity that each encrypted file must have been written with.
         device: "cpu", "cuda", "cuda:1", or "auto", which takes a GPU where one works.
         stream: The CUDA stream to work on: a PyTorch or CuPy stream, or a `cudaStream_t` as an
             integer. Default: parquetry's own, but CUDA's default stream for a GPU buffer or an
@@ -154,6 +160,8 @@ def plan(
     partitioning: Literal["hive"] | ArrowSchemaLike | None = "hive",
     storage_options: dict[str, Any] | None = None,
     filesystem: Any = None,
+    keys: Keys | None = None,
+    aad_prefix: bytes | str | None = None,
 ) -> list[Split]:
     """Cut a read into picklable splits of even size. It reads footers, and doesn't touch CUDA.
 
@@ -166,7 +174,8 @@ def plan(
 
     Args:
         source: A path, folder, glob or URL, or a list of them; or a table.
-        columns: As for `read`, like all arguments after `split_bytes`. Each split keeps them.
+        columns: As for `read`, like all arguments after `split_bytes`. Each split keeps them, but
+            for `keys` and `aad_prefix`.
         splits: How many splits to make, if there are that many row groups.
         split_bytes: Or else their mean size at most, where row groups are smaller. A split's size
             is the stored bytes of its wanted and filtered columns.

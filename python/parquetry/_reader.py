@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any, cast
 
 from parquetry import _core
 from parquetry._allocator import use_allocator
+from parquetry._keys import set_decryption
 from parquetry._lake import Store, open_sources
 from parquetry._metadata import Metadata
 from parquetry._options import (
     CHOOSING_ROWS,
+    LOCATING,
     OPENING,
     PLANNED,
     RUNNING,
@@ -51,7 +53,8 @@ class Reader:
     Args:
         source: As for `parquetry.read`. A buffer must stay unchanged while the Reader is used.
         options: Arguments of `parquetry.read`, but for those that choose rows by number. They are
-            each call's defaults. Those that say where the files are can only be given here.
+            each call's defaults. Keys, and those that say where the files are, can only be given
+            here.
     """
 
     _native: _core.Source | None
@@ -79,7 +82,6 @@ class Reader:
 
     def _list(self, source: Sources, stream: object, opening: dict[str, Any]) -> None:
         self._opening = opening
-        self._partitioning = opening.get("partitioning", "hive")
         self._defaults = {}
         self._planned: dict[str, Any] | None = None
         # Its remote files, if other processes can open the source too.
@@ -185,7 +187,7 @@ class Reader:
             self._source(),
             self._urls,
             self._directory,
-            self._partitioning,
+            self._set_opening,
             self._version,
             kept,
             splits,
@@ -262,15 +264,19 @@ class Reader:
         check_names(call, options, PLANNED, CHOOSING_ROWS, RUNNING)
         return options if columns is None else options | {"columns": columns}
 
+    def _set_opening(self, native: _core.ReadOptions) -> None:
+        set_partitioning(native, self._opening.get("partitioning", "hive"))
+        set_decryption(native, self._opening)
+
     def _request(self, given: dict[str, Any]) -> tuple[_core.ReadOptions, Callable[[], int] | None]:
         """A call's options, and what tells the free bytes of a library's allocator."""
         options = self._defaults | given
         if self._planned is not None:
             for name, value in (options | self._opening).items():
-                if not is_default(name, value) and (name in self._planned or name in OPENING):
+                if not is_default(name, value) and (name in self._planned or name in LOCATING):
                     raise ValueError(f"a split has its {name} from its plan")
             options |= self._planned
         allocator = options.pop("allocator", None)
         native = native_options(options)
-        set_partitioning(native, self._partitioning)
+        self._set_opening(native)
         return native, use_allocator(allocator, self._source(), native)

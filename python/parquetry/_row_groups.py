@@ -6,6 +6,7 @@ import dataclasses
 import os
 from typing import TYPE_CHECKING, Any
 
+from parquetry._options import DECRYPTING
 from parquetry._reader import Reader
 from parquetry._split import Remote, Split, as_splits
 
@@ -33,6 +34,7 @@ class RowGroups:
             splits = [split for split in reader.plan() if split.num_rows]
             numbers = _numbers(reader, splits)
         self._splits = splits
+        self._decrypting = {name: options.get(name) for name in DECRYPTING}
         self._is_remote = any(isinstance(split._parts[0][0].place, Remote) for split in splits)
         self.rows = [footers[number].num_rows for number in numbers]
         self.options: dict[str, Any] = _unlocked(reader)._defaults
@@ -52,7 +54,9 @@ class RowGroups:
         known = self._open.get(self._owner())
         if known is None or not all(group in known[1] for group in needed):
             groups = sorted(needed) if known is None else everything
-            reader = _unlocked(Reader([self._splits[group] for group in groups]))
+            reader = _unlocked(
+                Reader([self._splits[group] for group in groups], **self._decrypting)
+            )
             reader._defaults |= self.options
             known = reader, {group: number for number, group in enumerate(groups)}
             self._open[self._owner()] = known

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/host_threads.hpp"
+#include "io/decrypted_input.hpp"
 #include "io/read_footer.hpp"
 #include "plan/columns.hpp"
 #include "plan/plan.hpp"
@@ -34,13 +35,14 @@ void Survey::take(const std::string& path, const ReadOptions& options, SurveyDep
       [&] {
         input_ = open_input(path, nullptr);
         size = input_->size();
-        fill_footer(footer, *input_);
+        fill_footer(footer, *input_, kTailSize, options.decryption);
+        input_ = decrypting(std::move(input_), footer);
         footer_is_sound = true;
       },
       [&](const Failure& failure) {
         faults.push_back(failure);
         // An encrypted file's headers would only look broken.
-        walked &= dynamic_cast<UnsupportedError*>(failure.error) == nullptr;
+        walked &= !footer.is_signed && footer.encryption == nullptr;
       });
   if (footer.schema.nodes.empty()) return;
   fields = typed_fields(footer, faults);

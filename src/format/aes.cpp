@@ -26,7 +26,7 @@ const EVP_CIPHER* cipher_for(Mode mode, std::string_view key) {
   static const EVP_CIPHER* const kCiphers[2][3] = {
       {fetch("AES-128-GCM"), fetch("AES-192-GCM"), fetch("AES-256-GCM")},
       {fetch("AES-128-CTR"), fetch("AES-192-CTR"), fetch("AES-256-CTR")}};
-  check_key_size(key);
+  check_key_size(key.size());
   return kCiphers[static_cast<size_t>(mode)][key.size() / 8 - 2];
 }
 
@@ -66,10 +66,10 @@ class Cipher {
 
 }  // namespace
 
-void check_key_size(std::string_view key) {
-  if (key.size() == 16 || key.size() == 24 || key.size() == 32) return;
+void check_key_size(size_t size) {
+  if (size == 16 || size == 24 || size == 32) return;
   throw std::invalid_argument(
-      fmt::format("a key must have 16, 24 or 32 bytes, and one has {}", key.size()));
+      fmt::format("a key must have 16, 24 or 32 bytes, and one has {}", size));
 }
 
 bool decrypt_gcm(std::string_view key, std::string_view aad, std::span<const uint8_t> sealed,

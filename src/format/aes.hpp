@@ -10,8 +10,8 @@ namespace parquetry {
 inline constexpr uint32_t kNonceSize = 12;
 inline constexpr uint32_t kTagSize = 16;
 
-/// Throws std::invalid_argument unless the key has one of AES's sizes.
-void check_key_size(std::string_view key);
+/// Throws std::invalid_argument unless it is one of AES's.
+void check_key_size(size_t size);
 
 /// `sealed` is a nonce, a ciphertext and a tag. False if it isn't authentic: what has then been
 /// written to `plain` must not be used.

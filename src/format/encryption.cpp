@@ -176,7 +176,7 @@ class Encryption::Opener {
     throw_if_cancelled();
     try {
       std::optional<std::string> bytes = decryption_.keys(request);
-      if (bytes) check_key_size(*bytes);
+      if (bytes) check_key_size(bytes->size());
       return {std::move(bytes).value_or("")};
     } catch (const std::runtime_error&) {
       return {"", std::current_exception()};

@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "device/gpu.hpp"
 #include "format/arrow_schema.hpp"
+#include "io/decrypted_input.hpp"
 #include "io/listed_input.hpp"
 #include "io/read_footer.hpp"
 
@@ -54,7 +55,7 @@ DeletionVector deleted_from(const Footer& footer, std::string_view bytes) {
 }
 
 std::vector<DatasetFile> open_files(const Listing& listing, std::span<const uint32_t> indices,
-                                    Stream stream) {
+                                    Stream stream, const Decryption& decryption) {
   std::vector<DatasetFile> files(indices.size());
   const auto open = [&](size_t begin, size_t end) {
     for (size_t i = begin; i < end; ++i) {
@@ -62,7 +63,8 @@ std::vector<DatasetFile> open_files(const Listing& listing, std::span<const uint
       file.index = indices[i];
       std::unique_ptr<Input> opened = open_listed(listing, file.index, stream);
       in_file(opened->name(), [&] {
-        file.footer = read_footer(*opened, kSmallTail);
+        file.footer = read_footer(*opened, kSmallTail, decryption);
+        opened = decrypting(std::move(opened), file.footer);
         if (listing.table != nullptr)
           file.deleted = deleted_from(file.footer, listing.table->deleted[file.index]);
       });
@@ -182,7 +184,7 @@ const void* first_gpu_buffer(std::span<const Source> sources) {
 
 Dataset::Dataset(std::span<const Source> sources, bool alone, const ReadOptions& options,
                  const Filter& filter, const Directory& directory)
-    : stream_(options.stream) {
+    : stream_(options.stream), decryption_(options.decryption) {
   for (const Source& source : own_files(sources)) {
     const auto* buffer = std::get_if<GpuBuffer>(&source);
     if (buffer != nullptr) wait_if_per_thread_stream(stream_, buffer->data);
@@ -192,8 +194,11 @@ Dataset::Dataset(std::span<const Source> sources, bool alone, const ReadOptions&
           alone ? open_if_one_file(sources[0], stream_, directory) : nullptr) {
     is_one_file_ = true;
     listing.files = {sources[0]};
-    Footer footer = in_file(one->name(), [&] { return read_footer(*one); });
-    files_.push_back({.input = std::move(one), .footer = std::move(footer)});
+    DatasetFile& file = files_.emplace_back();
+    in_file(one->name(), [&] {
+      file.footer = read_footer(*one, kTailSize, decryption_);
+      file.input = decrypting(std::move(one), file.footer);
+    });
   } else {
     listing = list_files(sources, options, directory);
     if (listing.planned != nullptr) open_planned(listing);
@@ -226,14 +231,15 @@ void Dataset::open_matching(const Listing& listing, const Filter& filter) {
     (!bound || bound->may_match(constants_of(listing, file)) ? matching : unopened_)
         .push_back(file);
   }
-  files_ = open_files(listing, matching, stream_);
-  samples_ = open_files(listing, std::span(unopened_).first(files_.empty() ? 1 : 0), stream_);
+  files_ = open_files(listing, matching, stream_, decryption_);
+  samples_ =
+      open_files(listing, std::span(unopened_).first(files_.empty() ? 1 : 0), stream_, decryption_);
 }
 
 void Dataset::open_planned(const Listing& listing) {
   std::vector<uint32_t> all(listing.files.size());
   std::iota(all.begin(), all.end(), 0);
-  files_ = open_files(listing, all, stream_);
+  files_ = open_files(listing, all, stream_, decryption_);
   samples_ = open_skeletons(listing.planned->forms);
   spares_ = open_skeletons(listing.planned->spare_forms);
   for (DatasetFile& file : files_) {
@@ -283,7 +289,7 @@ std::vector<FileForm> Dataset::spare_forms(const Choice& choice) const {
     if (!choice.matches[i]) add_form(files_[i], forms);
   }
   const std::scoped_lock lock(mutex_);
-  if (spares_.empty()) spares_ = open_files(*listing_, unopened_, stream_);
+  if (spares_.empty()) spares_ = open_files(*listing_, unopened_, stream_, decryption_);
   std::ranges::copy(forms_of(spares_), std::back_inserter(forms));
   return forms;
 }

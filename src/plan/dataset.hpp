@@ -93,6 +93,7 @@ class Dataset {
 
   std::shared_ptr<const Listing> listing_;
   Stream stream_;
+  Decryption decryption_;
   bool is_one_file_ = false;
   bool is_remote_ = false;
   const void* gpu_buffer_ = nullptr;

@@ -44,6 +44,8 @@ Target find_target(const char* name) {
       {"zstd", codec(Codec::kZstd)},
       {"gzip", codec(Codec::kGzip)},
       {"read", fuzz_read},
+      {"encrypted", fuzz_encrypted},
+      {"wkb", fuzz_wkb},
   };
   if (name != nullptr && targets.contains(name)) return targets.at(name);
   std::fputs("PARQUETRY_FUZZ_TARGET must be one of:", stderr);
@@ -74,7 +76,8 @@ extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t mos
   using namespace parquetry::fuzz;
   std::minstd_rand random(seed);
   const auto* input = reinterpret_cast<const char*>(data);
-  const bool in_place = kTargetName == std::string_view("read") && random() % 8 != 0;
+  const std::string_view target = kTargetName;
+  const bool in_place = (target == "read" || target == "encrypted") && random() % 8 != 0;
   const std::string_view bytes = in_place ? pick_bytes(Parts({input, size}), random) : "";
   if (bytes.empty()) return LLVMFuzzerMutate(data, size, most);
   LLVMFuzzerMutate(data + (bytes.data() - input), bytes.size(), bytes.size());

@@ -14,8 +14,11 @@ import page_streams as streams
 import page_writer as pw
 from alp_writer import ALP
 from damage import split_file
-from random_tables import pick
+from encrypting import FORMS, with_key
+from random_tables import pick, random_page_options
+from reading import write_with_pyarrow
 from small_files import ENCODINGS, random_pages, small_column, small_file
+from wkb_writer import random_geometry
 
 SEPARATOR = b"\xc0||\xc1"
 SEEDS_PER_TARGET = 60
@@ -102,6 +105,14 @@ def read_seed(rng):
     return [selection(rng, rows), more, pages, footer, *[footer] * (form >> 1)]
 
 
+def encrypted_seed(rng):
+    """Changed pages get past CTR, and on to the decoders."""
+    table = pa.table({"c0": pa.array(rng.integers(9, size=40), mask=rng.random(40) < 0.2)})
+    options = random_page_options(rng, 2000) | {"max_rows_per_page": 15, "write_page_index": True}
+    data = write_with_pyarrow(table, **options, **with_key(**pick(rng, FORMS)))
+    return [selection(rng, table.num_rows), rng.bytes(1), data]
+
+
 def plain_bytes(rng):
     """Page bodies, and at times a long stretch of repeats."""
     entries = pick(rng, [5, 30, 30, 100, 100, 400, 1500])
@@ -141,6 +152,8 @@ TARGETS = {
     "zstd": lambda rng: codec_seed(rng, "zstd"),
     "gzip": lambda rng: codec_seed(rng, "gzip"),
     "read": read_seed,
+    "encrypted": encrypted_seed,
+    "wkb": lambda rng: [rng.bytes(4), random_geometry(rng, np.zeros(2))[0]],
 }
 
 

@@ -26,4 +26,9 @@ void fuzz_codec(Parts input, Codec codec);
 /// A selection, further options, a file's pages and indexes, and a FileMetaData for each file.
 void fuzz_read(Parts input);
 
+/// A selection, whether to filter, and a whole file, all of whose keys are one known key.
+void fuzz_encrypted(Parts input);
+/// A box, and a geometry.
+void fuzz_wkb(Parts input);
+
 }  // namespace parquetry::fuzz

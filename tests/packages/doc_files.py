@@ -6,6 +6,7 @@ from datetime import date, timedelta
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pyarrow.parquet.encryption as pe
 
 ROWS = range(2000)
 TRIPS = {
@@ -55,3 +56,5 @@ def write_files(folder, sample):
             pq.write_table(pa.table(FILES[name]), path, row_group_size=500)
         else:
             shutil.copy(sample, path)
+    properties = pe.create_encryption_properties(bytes(range(16)))
+    pq.write_table(pa.table(SALES), folder / "secret.parquet", encryption_properties=properties)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pyarrow.parquet.encryption as pe
 import pytest
 
 from programs import ROOT, compile_program, run
@@ -210,6 +211,24 @@ def damaged_last_group():
     chunk = pq.read_metadata(io.BytesIO(data)).row_group(2).column(0)
     data[chunk.dictionary_page_offset + chunk.total_compressed_size - 1] ^= 1
     return bytes(data)
+
+
+def test_keys(api):
+    key, replies = bytes(range(24)), [24, 0, -13, 99]
+
+    @ctypes.CFUNCTYPE(ctypes.c_int, c_void_p, c_char_p, c_char_p, c_void_p, c_size_t, c_void_p)
+    def find(_context, _file, _column, _metadata, _size, target):
+        ctypes.memmove(target, key, len(key))
+        return replies.pop(0)
+
+    properties = pe.create_encryption_properties(key, aad_prefix=b"a\0b", store_aad_prefix=False)
+    with api.request(written(encryption_properties=properties)) as request:
+        api.call("set_keys", request, find, None)
+        api.call("set_aad_prefix", request, b"a\0b", c_size_t(3))
+        assert api.carry_out(request).equals(ROWS)
+        for cause in ["was not given", "Permission denied", "one has 99"]:
+            with pytest.raises(Failure, match=cause):
+                api.carry_out(request)
 
 
 @pytest.mark.parametrize(

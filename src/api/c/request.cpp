@@ -11,6 +11,7 @@
 #include "api/types.hpp"
 #include "base/filter_text.hpp"
 #include "base/text.hpp"
+#include "format/aes.hpp"
 
 namespace parquetry::c {
 namespace {
@@ -215,6 +216,31 @@ parquetry_error* parquetry_set_schema(parquetry_request* request, const ArrowSch
   return attempt([&] {
     not_null(request, "request")->options.schema =
         schema == nullptr ? nullptr : shared_export(import_schema(*schema));
+  });
+}
+
+parquetry_error* parquetry_set_keys(parquetry_request* request, parquetry_key_finder finder,
+                                    void* context) {
+  const auto find = [=](const KeyRequest& wanted) -> std::optional<std::string> {
+    uint8_t key[32];
+    const size_t size = bytes_or_throw(finder(context, std::string(wanted.file).c_str(),
+                                              std::string(wanted.column).c_str(),
+                                              wanted.metadata.data(), wanted.metadata.size(), key));
+    if (size == 0) return std::nullopt;
+    check_key_size(size);
+    return std::string(key, key + size);
+  };
+  return attempt([&] {
+    not_null(finder, "finder");
+    not_null(request, "request")->options.decryption.keys = find;
+  });
+}
+
+parquetry_error* parquetry_set_aad_prefix(parquetry_request* request, const void* prefix,
+                                          size_t size) {
+  return attempt([&] {
+    const auto bytes = list(static_cast<const char*>(prefix), size, "prefix");
+    not_null(request, "request")->options.decryption.aad_prefix.emplace(bytes.begin(), bytes.end());
   });
 }
 
