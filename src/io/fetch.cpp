@@ -128,11 +128,18 @@ void Fetch::run_remote(std::span<const Fetch* const> fetches,
 void Fetch::run_in_order(std::span<const Fetch* const> fetches,
                          const std::function<void(size_t)>& use) {
   if (fetches[0]->streams()) return run_remote(fetches, use);
-  Prefetcher held;
+  std::vector<Prefetcher> held(fetches.size());
+  std::vector<std::vector<StagingSlice>> cuts(fetches.size());
+  // Only encrypted files are read for this.
+  in_blocks(cuts.size(), fetches[0]->input_.decrypts() ? 1 : cuts.size(),
+            [&](size_t begin, size_t end) {
+              for (size_t i = begin; i < end; ++i)
+                run_isolated([&] { cuts[i] = fetches[i]->cut(held[i]); });
+            });
   std::vector<StagingSlice> slices;
   std::vector<size_t> ends;
-  for (const Fetch* fetch : fetches) {
-    std::ranges::copy(fetch->cut(held), std::back_inserter(slices));
+  for (const std::vector<StagingSlice>& own : cuts) {
+    slices.insert(slices.end(), own.begin(), own.end());
     ends.push_back(slices.size());
   }
   const auto pack = [&](size_t index, uint8_t* bytes) {
