@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import accumulate
 from typing import TYPE_CHECKING
 
 import torch
@@ -10,7 +11,7 @@ from parquetry import _core
 from parquetry._table import Column
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Container, Iterator
 
     from parquetry._table import Table
 
@@ -46,6 +47,11 @@ def parts_of(column: Column) -> Iterator[Column]:
 
 def parts_by_name(table: Table) -> dict[str, Column]:
     return {part.name: part for column in top_columns(table) for part in parts_of(column)}
+
+
+def is_under(name: str, names: Container[str]) -> bool:
+    """Whether it is one of these columns, or a part of one."""
+    return any(each in names for each in accumulate(name.split("."), "{}.{}".format))
 
 
 def indices_of(dictionary: Column) -> torch.Tensor:

@@ -64,12 +64,11 @@ class Forms:
         self.pad, self.pack = _lengths("pad", pad), _lengths("pack", pack)
         stacks = _by_name("stack", stack, object, "a list of columns")
         self.stack = {name: as_names("a stack", members) for name, members in stacks.items()}
-        self.stacked = list(dict.fromkeys(name for each in self.stack.values() for name in each))
-        self._left_out = set(self.stacked)
+        self.stacked = dict.fromkeys(name for each in self.stack.values() for name in each)
         if not isinstance(categories, Mapping):
             categories = dict.fromkeys(as_names("categories", categories))
         self._given_categories = dict(categories)
-        self.categories = list(categories)
+        self.categories = dict.fromkeys(categories)
         # Those that were not given are missing until the rows have been surveyed.
         self.vocabularies: dict[str, Vocabulary] = {}
         # Of ordinary lists that become tensors. The first table sets them.
@@ -102,11 +101,10 @@ class Forms:
                 self.vocabularies[name] = Vocabulary(parts[name], values)
         self._given_categories = {}
 
-    def takes_nulls(self, name: str) -> bool:
-        """Whether an argument says what becomes of this column's nulls, or those around it."""
+    def with_nulls(self) -> set[str]:
+        """The columns of whose nulls an argument says what becomes."""
         named = {*self.nullable, *self.fill, *self.categories, *self.pad, *self.pack}
-        named.update(*(self.stack[each] for each in self.stack.keys() & self.fill))
-        return any(name == each or name.startswith(each + ".") for each in named)
+        return named.union(*(self.stack[each] for each in self.stack.keys() & self.fill))
 
     def of_table(self, table: Table) -> Batch:
         """A table's columns and stacks, by name. A packed column gives its items."""
@@ -149,7 +147,7 @@ class Forms:
         fields = {
             name: self._of_column(column, outer)
             for name, column in zip(names, columns, strict=True)
-            if column.name not in self._left_out
+            if column.name not in self.stacked
         }
         return {name: each for name, each in fields.items() if not isinstance(each, dict) or each}
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from concurrent.futures import ThreadPoolExecutor
+from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +12,15 @@ import torch
 
 from parquetry._batches import mapped
 from parquetry._categories import Collector
-from parquetry._columns import LISTS, STRINGS, entries_of, format_of, parts_by_name, parts_of
+from parquetry._columns import (
+    LISTS,
+    STRINGS,
+    entries_of,
+    format_of,
+    is_under,
+    parts_by_name,
+    parts_of,
+)
 from parquetry._forms import FORM_OPTIONS, Forms
 from parquetry._options import OPENING, PLANNED, as_names, check_names
 from parquetry._row_groups import RowGroups
@@ -23,6 +31,7 @@ if TYPE_CHECKING:
 
     from parquetry._table import Table
 
+_NO_ROWS = "an epoch would have no batch: the files have no rows, or none that match the filters"
 _SAMPLE_ROWS = 256
 _WIDTHS = {"BOOLEAN": 1, "INT32": 4, "FLOAT": 4}
 
@@ -35,8 +44,9 @@ class Columns:
         given = {name: options.pop(name) for name in {*FORM_OPTIONS, "pack"} & options.keys()}
         self.forms = forms = Forms(**given)
         if columns is not None:
-            names = as_names("columns", columns)
-            columns = names + [name for name in forms.stacked if not _is_under(name, names)]
+            columns = as_names("columns", columns)
+            named = set(columns)
+            columns += [name for name in forms.stacked if not is_under(name, named)]
         elif forms.pack and not as_splits(source):
             columns = list(forms.pack)
         self.groups = RowGroups(source, columns, options)
@@ -58,17 +68,18 @@ class Columns:
         that row out."""
         reader, numbers = self.groups.reader()
         parts, footers = parts_by_name(empty), self.groups.footers()
+        declared = self.forms.with_nulls()
         for place, leaf in enumerate(reader.metadata.columns):
             # Under an ordinary list, an empty one counts as a null.
             name = leaf.path.removesuffix(".list.element").removesuffix(".list.item")
-            if name not in parts or self.forms.takes_nulls(name):
+            if name not in parts or is_under(name, declared):
                 continue
             if leaf.max_repetition_level != format_of(parts[name]).startswith("+w"):
                 continue
             for group, footer in enumerate(footers):
                 chunk = footer.chunks[place]
                 if not chunk.codec or (chunk.statistics and chunk.statistics.null_count):
-                    chosen = self._columns_for([name], empty)
+                    chosen = self._columns_for({name}, empty)
                     table = reader.read(chosen, row_groups=[numbers[group]], device="cpu")
                     self.forms.check_nulls(parts_by_name(table)[name])
                     break
@@ -82,7 +93,7 @@ class Columns:
         )
         table = self.groups.reader()[0].read(limit=_SAMPLE_ROWS, device="cpu") if varies else empty
         if varies and not len(table):
-            raise ValueError(NO_ROWS)
+            raise ValueError(_NO_ROWS)
         sizes = []
 
         def measure(tensor: torch.Tensor) -> None:
@@ -92,7 +103,7 @@ class Columns:
         mapped(measure, self.forms.of_table(table))
         return sum(sizes)
 
-    def _columns_for(self, names: list[str], empty: Table) -> list[str]:
+    def _columns_for(self, names: set[str], empty: Table) -> list[str]:
         """What to read for these parts."""
         options = self.groups.options
         tops = [
@@ -101,7 +112,8 @@ class Columns:
             if top not in (options.get("file_column"), options.get("position_column"))
             and any(part.name in names for part in parts_of(empty[top]))
         ]
-        return [name for name in options.get("columns") or tops if _is_under(name, tops)] or tops
+        under = set(tops)
+        return [name for name in options.get("columns") or tops if is_under(name, under)] or tops
 
     def read_through(self, device: str, bounds: np.ndarray | None = None) -> np.ndarray:
         """Find the categories that were not given. For a packed column, give how many items lie
@@ -116,7 +128,7 @@ class Columns:
         parts = parts_by_name(empty)
         collectors = {name: Collector(parts[name]) for name in wanted}
         rows = items = 0
-        with reader.scan(self._columns_for([*wanted, *forms.pack], empty), device=device) as tables:
+        with reader.scan(self._columns_for({*wanted, *forms.pack}, empty), device=device) as tables:
             for table in tables:
                 parts = parts_by_name(table)
                 for name, collector in collectors.items():
@@ -131,9 +143,6 @@ class Columns:
                 name not in {*forms.nullable, *forms.fill}
             )
         return before
-
-
-NO_ROWS = "an epoch would have no batch: the files have no rows, or none that match the filters"
 
 
 class TrainingPlan:
@@ -156,7 +165,7 @@ class TrainingPlan:
         self.window_bytes, self.window_pieces = int(window_bytes), int(window_pieces)
         self.columns = Columns(source, columns, options)
         if not self.columns.groups.rows:
-            raise ValueError(NO_ROWS)
+            raise ValueError(_NO_ROWS)
         stored, row_bytes = np.array(self.columns.groups.rows), self._row_bytes()
         # In a small dataset they are smaller, so that each rank has several.
         most = np.minimum(window_bytes / row_bytes, stored.sum() / 2) / window_pieces
@@ -170,7 +179,7 @@ class TrainingPlan:
         # Its rows after the filter. A packed dataset's size is in items, and else in those rows.
         self.rows = self._count_matches() if self.columns.is_filtered else self.end - self.begin
         if not self.rows.any():
-            raise ValueError(NO_ROWS)
+            raise ValueError(_NO_ROWS)
         items = self.columns.read_through(device, np.concatenate([[0], self.rows.cumsum()]))
         self.sizes = np.diff(items) if self.columns.forms.pack else self.rows
         # A row that doesn't match still has its place in the mask.
@@ -179,11 +188,11 @@ class TrainingPlan:
     def _row_bytes(self) -> np.ndarray:
         """For each row group: the larger of the footer's and the sample's figure."""
         reader, _ = self.columns.groups.reader()
-        names = self.columns.groups.options.get("columns")
+        names = set(self.columns.groups.options.get("columns") or ())
         widths = {
             place: leaf.type_length or _WIDTHS.get(leaf.physical_type, 8)
             for place, leaf in enumerate(reader.metadata.columns)
-            if names is None or _is_under(leaf.path, names)
+            if not names or is_under(leaf.path, names)
         }
         by_footer = [
             sum(
@@ -197,20 +206,37 @@ class TrainingPlan:
         return np.maximum(by_footer, self.columns.row_bytes) + 8
 
     def _count_matches(self) -> np.ndarray:
-        """It reads only the filters' columns."""
-        reader, numbers = self.columns.groups.reader()
+        """Scan the filters' columns, and tell each match's piece by its file and position."""
+        groups = self.columns.groups
+        reader, numbers = groups.reader()
+        file = groups.options.get("file_column") or "<file>"
+        position = groups.options.get("position_column") or "<position>"
+        options: dict[str, Any] = {"file_column": file, "position_column": position}
+        options |= {"device": "cpu", "row_groups": [*numbers.values()]}
+        rows = np.cumsum([0, *groups.rows])[self.group] + self.begin
+        firsts = reader.take(rows, [], filters=None, **options)
+        names = Collector(firsts[file])
+        names.add(firsts[file])
+        files = names.vocabulary(with_null=False)
 
-        def count(group: int, begin: int, end: int) -> int:
-            rows = {"row_groups": [numbers[group]], "skip_rows": begin, "num_rows": end - begin}
-            return reader.read([], device="cpu", **rows).num_rows
+        def places_of(table: Table) -> np.ndarray:
+            return files.ids(table[file]).numpy() << 40 | np.from_dlpack(table[position])  # type: ignore[no-any-return]
 
-        with ThreadPoolExecutor() as pool:
-            pieces = (each.tolist() for each in (self.group, self.begin, self.end))
-            return np.array(list(pool.map(count, *pieces)))
-
-
-def _is_under(name: str, columns: Iterable[str]) -> bool:
-    return any(name == each or name.startswith(each + ".") for each in columns)
+        places, counts = places_of(firsts), np.zeros(len(rows), np.int64)
+        # A file that is listed again needs another scan.
+        repeats: Counter[int] = Counter()
+        turns = []
+        for place in places[self.begin == 0].tolist():
+            turns.append(repeats[place])
+            repeats[place] += 1
+        for turn in range(max(turns) + 1):
+            pieces = np.flatnonzero(np.take(turns, self.group) == turn)
+            pieces = pieces[places[pieces].argsort()]
+            options["row_groups"] = [numbers[group] for group in np.unique(self.group[pieces])]
+            for table in reader.scan([], **options):
+                found = places[pieces].searchsorted(places_of(table), "right") - 1
+                counts[pieces] += np.bincount(found, minlength=len(pieces))
+        return counts
 
 
 def _is_filter(filters: Any) -> bool:

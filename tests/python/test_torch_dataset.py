@@ -8,6 +8,8 @@ import subprocess
 import sys
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 
 import parquetry
@@ -262,6 +264,17 @@ def test_splits_and_repeated_files_are_sources(folder):
     assert sorted(flat(ids_of(shuffled(splits[::-1], None)))) == list(range(42, ROWS))
     twice = shuffled([folder / "0.parquet"] * 2, filters=[("id", "<", 42)])
     assert sorted(flat(ids_of(twice))) == sorted([*range(42)] * 2)
+
+
+def test_filters_beside_other_options(folder):
+    schema = pa.schema({"id": pa.int64(), "kind": pa.string(), "new": pa.int8()})
+    options = {"file_column": "file", "position_column": "at", "schema": schema}
+    options |= {"categories": ["kind", "file"], "fill": {"new": 4}}
+    dataset = shuffled(folder, None, filters=pc.field("id") > 58, **options)
+    rows = sorted(flat(map(as_rows, dataset)), key=lambda each: each["id"])
+    assert [each["id"] for each in rows] == list(range(59, ROWS))
+    places = [(each["file"], each["at"], each["new"]) for each in rows[:4]]
+    assert places == [(0, 59, 4), (1, 0, 4), (2, 0, 4), (2, 1, 4)]
 
 
 @pytest.mark.parametrize(
