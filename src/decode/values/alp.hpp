@@ -75,7 +75,8 @@ class AlpVector {
 
   /// Writes `count` values, from the vector's `first` on. False if its exceptions are malformed.
   PQ_INLINE bool decode(uint32_t first, uint32_t count, Bits* values) const {
-    prefetch_bytes(packed_ + first * width_ / 8, count * width_ / 8 + exceptions_ * sizeof(Bits));
+    prefetch_bytes(packed_ + first * width_ / 8, count * width_ / 8);
+    prefetch_bytes(packed_ + packed_size(), exceptions_ * (2 + sizeof(Bits)));
     if (sizeof(Bits) == 4 || width_ <= 32) {
       const uint32_t mask = low_bits(width_);
       unpack(first, count, values, [&](uint32_t bit) { return load_bits(packed_, bit) & mask; });
