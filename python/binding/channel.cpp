@@ -206,8 +206,7 @@ class Channel {
     };
     const auto python = std::get<RangeSource>(source(file, name, folders, false).source);
     RangeSource ranges = parquetry::http_source(
-        python.name,
-        {locate, version.pinned, likely_size, has_fallback ? std::optional(python) : std::nullopt});
+        python.name, {locate, version.pinned, likely_size, has_fallback ? python : RangeSource()});
     ranges.folders = python.folders;
     return {std::move(ranges)};
   }

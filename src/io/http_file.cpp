@@ -141,14 +141,14 @@ class HttpFile final : public RangeClient {
     try {
       if (!has_fallen_back_) return fetch_tail(tail_bytes);
     } catch (const std::runtime_error&) {
-      if (!object_.fallback) throw;
+      if (!object_.fallback.size) throw;
       has_fallen_back_ = true;
     }
-    return {size_ = object_.fallback->size()};
+    return {size_ = object_.fallback.size()};
   }
 
   size_t stream(int64_t offset, size_t size, const TakeBytes& take) override {
-    if (has_fallen_back_) return stream_from(object_.fallback->read, offset, size, take);
+    if (has_fallen_back_) return stream_from(object_.fallback.read, offset, size, take);
     while (!has_copy_) {
       Wanted wanted{.offset = offset, .size = size, .take = take};
       const HttpReply reply = get(fmt::format("{}-{}", offset, offset + size - 1), wanted);

@@ -40,8 +40,8 @@ struct HttpObject {
   std::shared_ptr<PinnedVersion> version = std::make_shared<PinnedVersion>();
   /// What a listing or a plan says, or 0. It only tells where to look for the footer.
   std::int64_t likely_size = 0;
-  /// It takes over if the first request fails.
-  std::optional<RangeSource> fallback;
+  /// If it has functions, it takes over when the first request fails.
+  RangeSource fallback;
 };
 
 RangeSource http_source(std::string name, HttpObject object);
