@@ -236,3 +236,33 @@ def test_other_writers_tables(device):
         pytest.skip("needs Delta tables in ../tables/delta, beside PARQUETRY_CORPUS")
     for log in logs:
         assert_rows(rows_of(log.parent, device), by_deltalake(log.parent))
+
+
+@pytest.fixture
+def thinned(tmp_path):
+    """A table with deleted rows, and the IDs of the others."""
+    properties = deltalake.WriterProperties(max_row_group_size=10)
+    deltalake.write_deltalake(tmp_path, sales(0, 50), writer_properties=properties)
+    deleted = [3, *range(10, 20), 49]
+    writers.delete_from_delta(tmp_path, {writers.delta_actions(tmp_path, "add")[0]["path"]: deleted})
+    return tmp_path, [i for i in range(50) if i not in deleted]
+
+
+def test_the_engines_take_a_table(thinned):
+    duckdb, _ = pytest.importorskip("duckdb"), pytest.importorskip("polars")
+    from parquetry.duckdb import read_parquet
+    from parquetry.polars import scan_parquet
+
+    folder, ids = thinned
+    assert scan_parquet(folder).head(12).collect()["id"].to_list() == ids[:12]
+    with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
+        counts = read_parquet(folder, connection).aggregate("count(*), sum(id), count(shop)")
+        assert counts.fetchall() == [(len(ids), sum(ids), sum(i % 4 != 0 for i in ids))]
+
+
+def test_a_torch_dataset_takes_a_table(thinned):
+    dataset = pytest.importorskip("parquetry.torch", exc_type=ImportError).ParquetDataset
+    folder, ids = thinned
+    options = {"batch_size": 4, "shuffle": True, "world_size": 2, "device": "cpu"}
+    ranks = [dataset(folder, ["id"], rank=rank, **options) for rank in range(2)]
+    assert sorted(i for rank in ranks for batch in rank for i in batch["id"].tolist()) == ids
