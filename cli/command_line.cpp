@@ -10,6 +10,7 @@
 #include "api/keys.hpp"
 #include "api/partitioning.hpp"
 #include "base/filter_text.hpp"
+#include "base/nearest_names.hpp"
 #include "base/text.hpp"
 #include "bench.hpp"
 #include "cat.hpp"
@@ -17,13 +18,17 @@
 #include "failure.hpp"
 #include "inspect.hpp"
 #include "output.hpp"
+#include "schema.hpp"
+#include "standard_input.hpp"
 
 namespace parquetry::cli {
 namespace {
 
 constexpr const char* kFooter = R"(Examples:
   parquetry inspect trips.parquet
-  parquetry cat trips.parquet --num-rows 10
+  parquetry schema trips/
+  parquetry head trips.parquet
+  parquetry cat trips.parquet --format csv
   parquetry check trips/
   parquetry bench trips.parquet --device cuda --source device,file)";
 
@@ -49,6 +54,16 @@ constexpr const char* kCatFooter = R"(Examples:
   parquetry cat trips/ --filter 'year == 2024' --file-column file
   parquetry cat trips.parquet --format jsonl | head -3
   parquetry cat trips.parquet --format csv --row-groups 0,2 > part.csv)";
+
+constexpr const char* kHeadFooter = R"(Examples:
+  parquetry head trips.parquet
+  parquetry head trips.parquet -n 3 --columns fare,pickup.zone
+  parquetry head trips/ --filter 'year == 2024')";
+
+constexpr const char* kSchemaFooter = R"(Examples:
+  parquetry schema trips.parquet
+  parquetry schema trips/ --partitioning none
+  parquetry schema trips/ --format json | jq -r '.[].column')";
 
 constexpr const char* kBenchFooter = R"(Examples:
   parquetry bench data/*.parquet --device cuda --source device,file --csv > results.csv
@@ -87,7 +102,7 @@ CLI::Validator at_least(int least) {
 CLI::App& add_file_command(CLI::App& app, const std::string& name, const std::string& help,
                            const std::string& footer, std::vector<std::string>& files) {
   CLI::App& command = *app.add_subcommand(name, help)->footer(with_statuses(footer));
-  command.add_option("FILE", files, "Parquet files, folders, globs or URLs")->required();
+  command.add_option("FILE", files, "Parquet files, folders, globs or URLs; - is standard input");
   return command;
 }
 
@@ -111,6 +126,14 @@ void add_decryption(CLI::App& command, Decryption& decryption) {
       throw CLI::ValidationError("PARQUETRY_KEYS", error.what());
     }
   });
+}
+
+void add_dataset_options(CLI::App& command, ReadOptions& read) {
+  command.add_option_function<std::string>(
+      "--partitioning",
+      [&read](const std::string& text) { read.partitioning = parse_partitioning(text); },
+      "hive (the default), none, or the keys with their types: zip:string,day:date32");
+  command.add_flag("--match-by-id", read.match_by_id, "Match the files' columns by field ID");
 }
 
 void add_decoding_options(CLI::App& command, ReadOptions& read,
@@ -152,9 +175,20 @@ CLI::App* add_inspect(CLI::App& app, InspectOptions& options) {
   return &command;
 }
 
-CLI::App* add_cat(CLI::App& app, CatOptions& options) {
+CLI::App* add_schema(CLI::App& app, SchemaOptions& options) {
   CLI::App& command =
-      add_file_command(app, "cat", "Print the rows of files", kCatFooter, options.files);
+      add_file_command(app, "schema", "Show the columns and types that files have together",
+                       kSchemaFooter, options.files);
+  add_choice<bool>(command, "-f,--format", options.json, {{"table", false}, {"json", true}},
+                   "A table (the default), or a line of JSON");
+  add_dataset_options(command, options.read);
+  add_decryption(command, options.read.decryption);
+  return &command;
+}
+
+CLI::App* add_cat(CLI::App& app, const std::string& name, const std::string& help,
+                  const std::string& footer, CatOptions& options) {
+  CLI::App& command = add_file_command(app, name, help, footer, options.files);
   ReadOptions& read = options.read;
   add_choice<Format>(
       command, "-f,--format", options.format,
@@ -170,17 +204,15 @@ CLI::App* add_cat(CLI::App& app, CatOptions& options) {
   comma_separated(command.add_option_function<std::pair<int64_t, int64_t>>(
                       "--byte-range", set_bytes, "Only the row groups whose middle lies in it"))
       ->type_name("BEGIN,END");
-  comma_separated(add_optional(command, "--take", options.take, "These rows, in this order"));
+  if (!read.limit)
+    comma_separated(add_optional(command, "--take", options.take, "These rows, in this order"));
   command.add_option("--skip-rows", read.skip_rows, "Leave out this many rows first");
   add_optional(command, "-n,--num-rows", read.limit,
                "Print at most this many rows, counted after the filter");
   command.add_option_function<std::string>(
       "--filter", [&read](const std::string& text) { read.filters = parse_filter(text); },
       "Print only the rows that match: a >= 5 and b in ('x', 'y') or c is null");
-  command.add_option_function<std::string>(
-      "--partitioning",
-      [&read](const std::string& text) { read.partitioning = parse_partitioning(text); },
-      "hive (the default), none, or the keys with their types: zip:string,day:date32");
+  add_dataset_options(command, read);
   using Four = std::array<std::string, 4>;
   const auto set_fields = [&read](const std::vector<Four>& fields) {
     for (const auto& [name, column, path, type] : fields)
@@ -192,7 +224,6 @@ CLI::App* add_cat(CLI::App& app, CatOptions& options) {
           "Add a path in a Variant as a column: id event '$.user.id' int64; may be repeated")
       ->allow_extra_args(false)
       ->type_name("NAME COLUMN PATH TYPE");
-  command.add_flag("--match-by-id", read.match_by_id, "Match the files' columns by field ID");
   add_optional(command, "--schema-of", options.schema_of,
                "Give the columns and types that this Parquet file has")
       ->type_name("FILE");
@@ -236,9 +267,27 @@ void add_bench(CLI::App& app, BenchOptions& options) {
   add_decryption(command, options.decryption);
 }
 
+/// CLI11 would only say that a subcommand is required.
+void check_command_name(const CLI::App& app, const std::string& word) {
+  constexpr size_t kMostEdits = 2;
+  NearestNames known(word);
+  std::string names;
+  for (const CLI::App* command : app.get_subcommands(nullptr)) {
+    if (command->get_name() == word) return;
+    known.consider(command->get_name());
+    names += (names.empty() ? "" : ", ") + command->get_name();
+  }
+  const std::string nearest = known.nearest(kMostEdits);
+  throw std::invalid_argument(
+      "there is no subcommand '" + word + "'; " +
+      (nearest.empty() ? "choose one of " + names : "did you mean '" + nearest + "'?"));
+}
+
 int parse_and_run(int argc, const char* const* argv) {
   CLI::App app("Reads Apache Parquet files on a GPU or the CPU.", "parquetry");
   InspectOptions inspect_options;
+  SchemaOptions schema_options;
+  CatOptions head_options{.read = {.limit = 10}};
   CatOptions cat_options;
   CheckOptions check_options;
   BenchOptions bench_options;
@@ -248,18 +297,32 @@ int parse_and_run(int argc, const char* const* argv) {
     return "parquetry: " + printable(error.what()) + "\nRun with --help for the usage.\n";
   });
   const CLI::App* inspect_command = add_inspect(app, inspect_options);
-  const CLI::App* cat_command = add_cat(app, cat_options);
+  const CLI::App* schema_command = add_schema(app, schema_options);
+  const CLI::App* head_command = add_cat(
+      app, "head", "Print the first rows of files: 10 by default", kHeadFooter, head_options);
+  const CLI::App* cat_command =
+      add_cat(app, "cat", "Print the rows of files", kCatFooter, cat_options);
   const CLI::App* check_command = add_check(app, check_options);
   add_bench(app, bench_options);
+  if (argc > 1 && argv[1][0] != '-') check_command_name(app, argv[1]);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? kSuccess : kBadArguments;
   }
-  if (inspect_command->parsed()) return inspect(inspect_options);
-  if (check_command->parsed()) return check(check_options);
-  if (!cat_command->parsed()) return bench(bench_options);
-  cat(cat_options);
+  const auto with_input = [](auto& options) -> auto& {
+    resolve_standard_input(options.files);
+    return options;
+  };
+  if (inspect_command->parsed()) return inspect(with_input(inspect_options));
+  if (check_command->parsed()) return check(with_input(check_options));
+  if (schema_command->parsed()) {
+    print_schema(with_input(schema_options));
+  } else if (head_command->parsed() || cat_command->parsed()) {
+    cat(with_input(head_command->parsed() ? head_options : cat_options));
+  } else {
+    return bench(bench_options);
+  }
   return kSuccess;
 }
 

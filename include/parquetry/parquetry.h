@@ -66,6 +66,11 @@ typedef int64_t (*parquetry_range_reader)(void* context, int64_t offset, void* t
 parquetry_error* parquetry_add_ranges(parquetry_request* request, const char* name, int64_t size,
                                       parquetry_range_reader reader, void* context);
 
+/// Leaves out rows of the source that was added last: `bitmap` has their positions, in Roaring's
+/// portable format of 32 or 64 bits. Each source must then be one file, and has no partitions.
+parquetry_error* parquetry_set_deleted_rows(parquetry_request* request, const void* bitmap,
+                                            size_t size);
+
 /// Files that stay open, with their footers parsed. Any thread may use a reader.
 typedef struct parquetry_reader parquetry_reader;
 

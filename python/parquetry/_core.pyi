@@ -86,6 +86,15 @@ def planned_source(
     spare_forms: list[bytes],
     /,
 ) -> Source: ...
+def as_table(
+    files: Source,
+    schema: tuple[object, ...],
+    partition_columns: list[str],
+    default_columns: list[str],
+    values: list[tuple[bytes | None, ...]],
+    deleted: list[bytes],
+    /,
+) -> Source: ...
 def gpu_count() -> int: ...
 def printable(text: bytes, /) -> str: ...
 

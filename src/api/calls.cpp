@@ -92,7 +92,7 @@ PlanSummary summarize(const Reader& reader, const ReadOptions& options) {
 std::vector<RowGroupPlace> row_groups_of(const Reader& reader) {
   std::vector<RowGroupPlace> places;
   for (const DatasetGroup& group : reader.state().dataset->groups()) {
-    places.push_back({group.file->index, group.index, group.rows,
+    places.push_back({group.file->index, group.index, group.live_rows(),
                       row_group_bytes(group.file->footer.row_groups[group.index])});
   }
   return places;

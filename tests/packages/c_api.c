@@ -52,6 +52,22 @@ static void a_result_outlives_its_request(const char* path) {
   expect_ids(&rows, (int64_t[]){1, 2, 4}, 3);
 }
 
+static void deleted_rows_are_left_out(const char* path) {
+  const unsigned char second_row[] = {0x3A, 0x30, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 16, 0, 0, 0, 1, 0};
+  parquetry_request* request = new_request();
+  struct ArrowSchema schema;
+  struct ArrowDeviceArray rows;
+  expect(parquetry_set_deleted_rows(request, second_row, sizeof second_row),
+         PARQUETRY_INVALID_ARGUMENT, "add a file");
+  ok(parquetry_add_path(request, path));
+  ok(parquetry_set_deleted_rows(request, second_row, sizeof second_row));
+  ok(parquetry_add_host_buffer(request, bytes, size));
+  ok(parquetry_read(request, &schema, &rows));
+  parquetry_request_free(request);
+  schema.release(&schema);
+  expect_ids(&rows, (int64_t[]){1, 3, 4, 1, 2, 3, 4}, 7);
+}
+
 static void a_schema_is_copied(const char* path) {
   const char* columns[] = {"id"};
   parquetry_request* request = new_request();
@@ -196,6 +212,7 @@ int main(int count, char** arguments) {
   device = arguments[2];
 
   a_result_outlives_its_request(arguments[1]);
+  deleted_rows_are_left_out(arguments[1]);
   a_schema_is_copied(arguments[1]);
   a_scan_outlives_its_request();
   a_request_outlives_its_reader(arguments[1]);

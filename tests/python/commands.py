@@ -19,7 +19,9 @@ def command(*arguments):
 
 def run(*arguments, status=0):
     """Its standard output and standard error."""
-    done = subprocess.run(command(*arguments), capture_output=True, timeout=120)
+    done = subprocess.run(
+        command(*arguments), stdin=subprocess.DEVNULL, capture_output=True, timeout=120
+    )
     assert done.returncode == status, (done.stdout[-2000:], done.stderr)
     assert status or not done.stderr, done.stderr
     return done.stdout.decode(), done.stderr.decode()

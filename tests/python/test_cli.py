@@ -19,6 +19,7 @@ from commands import AWKWARD, command, objects, records, run, terminal
 
 NAMES = ["inspect", "cat", "check", "bench"]
 ERASE = "\r\x1b[K"
+READING = ["inspect", "schema", "head", "cat", "check"]
 each_command = pytest.mark.parametrize("name", NAMES)
 
 
@@ -27,7 +28,11 @@ def test_exit_statuses(write, tmp_path):
     bad.write_bytes(good.read_bytes()[:-1])
     for arguments, status, word in [
         ([], 2, "subcommand"),
+        (["shcema", good], 2, "no subcommand 'shcema'; did you mean 'schema'?"),
+        (["Cat", good], 2, "did you mean 'cat'?"),
+        ([good], 2, "choose one of inspect, schema, head, cat, check, bench"),
         (["cat"], 2, "FILE"),
+        (["cat", "-"], 2, "neither a pipe nor a file"),
         (["cat", good, "--format", "xml\x1b"], 2, "xml\\x1b"),
         (["cat", good, "--columns", "absent"], 2, "absent"),
         (["inspect", good, "--columns", "X1"], 2, "the nearest names are 'x'"),
@@ -43,11 +48,48 @@ def test_exit_statuses(write, tmp_path):
         assert (output, word in error) == ("", True), error
 
 
+def test_schema_is_that_of_all_files(write, tmp_path):
+    wide = {f"field_{i}": 1.5 for i in range(9)}
+    for folder, columns in {"k=1": {"x": np.int8([1])}, "k=2": {"x": [1], "s": [wide]}}.items():
+        (tmp_path / folder).mkdir()
+        write(columns, f"{folder}/0.parquet")
+    struct = "struct<" + ", ".join(f"{name}: float64" for name in wide) + ">"
+    types = {"x": "int64", "s": struct, "k": "dictionary<int32, int32>"}
+    want = [{"column": name, "nullable": True, "type": kind} for name, kind in types.items()]
+    assert objects("schema", tmp_path) == [want]
+    lines = run("schema", tmp_path, "--partitioning", "none")[0].splitlines()
+    assert [line.split(None, 2) for line in lines[2:]] == [
+        ["x", "yes", "int64"],
+        ["s", "yes", struct],
+    ]
+
+
+def test_head(write):
+    path = write({"x": np.arange(100)})
+    for options, want in [([], range(10)), (["-n", 12, "--filter", "x > 4"], range(5, 17))]:
+        rows = records(run("head", path, "-f", "csv", *options)[0])
+        assert [int(row["x"]) for row in rows] == list(want)
+
+
+@pytest.mark.parametrize("name", READING)
+def test_standard_input(write, name):
+    path = write({"x": np.random.default_rng(0).integers(0, 2**62, 150_000)})
+    words = {"cat": ["--skip-rows", 149_990], "check": ["-f", "json"], "inspect": ["-f", "json"]}
+    start = [name, *words.get(name, [])]
+    want = run(*start, path)[0].replace(str(path), "/dev/stdin").encode()
+    for last in (["-"], ["/dev/stdin"], []):
+        assert subprocess.check_output(command(*start, *last), input=path.read_bytes()) == want
+    with open(path, "rb") as file:
+        assert subprocess.check_output(command(*start, "-"), stdin=file) == want
+    cut = subprocess.run(command(name), input=path.read_bytes()[:99], capture_output=True)
+    assert cut.returncode == 3 and b"/dev/stdin" in cut.stdout + cut.stderr
+
+
 def test_version():
     assert run("--version")[0] == f"parquetry {parquetry.__version__}\n"
 
 
-@pytest.mark.parametrize("words", [[], *([name] for name in NAMES)], ids=str)
+@pytest.mark.parametrize("words", [[], *([name] for name in [*READING, "bench"])], ids=str)
 def test_the_examples_in_the_help_work(words, write, tmp_path):
     columns = {"fare": [1, 2, 3], "pickup": [{"zone": 1}] * 3, "year": [2024] * 3}
     for folder in (".", "trips", "old"):
@@ -63,6 +105,8 @@ def test_the_examples_in_the_help_work(words, write, tmp_path):
 @pytest.mark.parametrize(
     "words",
     [
+        ["schema"],
+        ["schema", "-f", "json"],
         ["cat"],
         ["cat", "-f", "jsonl"],
         ["cat", "-f", "csv"],

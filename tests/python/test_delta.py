@@ -244,7 +244,9 @@ def thinned(tmp_path):
     properties = deltalake.WriterProperties(max_row_group_size=10)
     deltalake.write_deltalake(tmp_path, sales(0, 50), writer_properties=properties)
     deleted = [3, *range(10, 20), 49]
-    writers.delete_from_delta(tmp_path, {writers.delta_actions(tmp_path, "add")[0]["path"]: deleted})
+    writers.delete_from_delta(
+        tmp_path, {writers.delta_actions(tmp_path, "add")[0]["path"]: deleted}
+    )
     return tmp_path, [i for i in range(50) if i not in deleted]
 
 

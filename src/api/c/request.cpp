@@ -203,6 +203,17 @@ parquetry_error* parquetry_set_integers(parquetry_request* request, const char* 
   });
 }
 
+parquetry_error* parquetry_set_deleted_rows(parquetry_request* request, const void* bitmap,
+                                            size_t size) {
+  return attempt([&] {
+    const auto bytes = list(static_cast<const char*>(bitmap), size, "bitmap");
+    if (not_null(request, "request")->sources.empty())
+      throw std::invalid_argument("add a file before its deleted rows");
+    request->deleted.resize(request->sources.size());
+    request->deleted.back().assign(bytes.begin(), bytes.end());
+  });
+}
+
 parquetry_error* parquetry_set_row_mask(parquetry_request* request, const uint8_t* bits,
                                         int64_t rows) {
   return attempt([&] {

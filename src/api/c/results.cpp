@@ -22,15 +22,28 @@ void mark_released(Structs*... results) {
   ((results != nullptr ? void(*results = {}) : void()), ...);
 }
 
-/// One source is given alone, as a path in a list would have partitions.
-bool is_alone(const parquetry_request& request) {
+/// One source is then given alone, as a path in a list would have partitions.
+Sources sources_of(const parquetry_request& request) {
   if (request.sources.empty()) throw std::invalid_argument("the request has no source");
-  return request.sources.size() == 1;
+  if (request.deleted.empty()) return request.sources;
+  TableVersion table;
+  for (size_t i = 0; i < request.sources.size(); ++i)
+    table.files.push_back(
+        {request.sources[i], i < request.deleted.size() ? request.deleted[i] : ""});
+  return {table_source(std::move(table))};
+}
+
+Reader reader_to_keep(const parquetry_request& request) {
+  if (request.reader) return *request.reader;
+  const Sources sources = sources_of(request);
+  return sources.size() == 1 ? Reader(sources[0], request.options)
+                             : Reader(sources, request.options);
 }
 
 Reader reader_of(const parquetry_request* request) {
   if (const std::optional<Reader>& reader = not_null(request, "request")->reader) return *reader;
-  return open_for_call(request->sources, is_alone(*request), request->options);
+  const Sources sources = sources_of(*request);
+  return open_for_call(sources, sources.size() == 1, request->options);
 }
 
 }  // namespace
@@ -43,9 +56,7 @@ parquetry_error* parquetry_reader_open(const parquetry_request* request,
                                        parquetry_reader** reader) {
   return attempt([&] {
     *not_null(reader, "reader") = nullptr;
-    const Reader open = not_null(request, "request")->reader ? *request->reader
-                        : is_alone(*request) ? Reader(request->sources[0], request->options)
-                                             : Reader(request->sources, request->options);
+    const Reader open = reader_to_keep(*not_null(request, "request"));
     parquetry_reader made{open, open.num_rows(), row_groups_of(open)};
     const Listing& listing = listing_of(open);
     for (size_t file = 0; file < listing.files.size(); ++file)
