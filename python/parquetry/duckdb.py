@@ -37,6 +37,8 @@ def read_parquet(
         connection: Default: DuckDB's default connection.
         options: Arguments of `parquetry.Reader` but `columns` and `filters`, and a scan's limits.
     """
+    # DuckDB takes no shredded Variant from Arrow.
+    options.setdefault("unshred_variants", True)
     # DuckDB takes a dictionary as plain VARCHAR, and then groups and joins by it sooner.
     files = EngineFiles(source, options, dictionaries=True)
     return duckdb.from_arrow(_Source(files), connection=connection)

@@ -43,6 +43,8 @@ Target find_target(const char* name) {
       {"lz4", codec(Codec::kLz4Raw)},
       {"zstd", codec(Codec::kZstd)},
       {"gzip", codec(Codec::kGzip)},
+      {"variant_value", fuzz_variant_value},
+      {"variant", fuzz_variant},
       {"read", fuzz_read},
       {"encrypted", fuzz_encrypted},
       {"wkb", fuzz_wkb},
@@ -77,7 +79,8 @@ extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t mos
   std::minstd_rand random(seed);
   const auto* input = reinterpret_cast<const char*>(data);
   const std::string_view target = kTargetName;
-  const bool in_place = (target == "read" || target == "encrypted") && random() % 8 != 0;
+  const bool in_place =
+      (target == "read" || target == "encrypted" || target == "variant") && random() % 8 != 0;
   const std::string_view bytes = in_place ? pick_bytes(Parts({input, size}), random) : "";
   if (bytes.empty()) return LLVMFuzzerMutate(data, size, most);
   LLVMFuzzerMutate(data + (bytes.data() - input), bytes.size(), bytes.size());

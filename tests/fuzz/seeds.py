@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from variant_seeds import variant_seed, variant_value_seed
 
 import page_streams as streams
 import page_writer as pw
@@ -151,6 +152,8 @@ TARGETS = {
     "lz4": lambda rng: codec_seed(rng, "lz4_raw"),
     "zstd": lambda rng: codec_seed(rng, "zstd"),
     "gzip": lambda rng: codec_seed(rng, "gzip"),
+    "variant_value": variant_value_seed,
+    "variant": lambda rng: [selection(rng, 8), *variant_seed(rng)],
     "read": read_seed,
     "encrypted": encrypted_seed,
     "wkb": lambda rng: [rng.bytes(4), random_geometry(rng, np.zeros(2))[0]],

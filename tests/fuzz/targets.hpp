@@ -23,6 +23,11 @@ void fuzz_decoder(Parts input, std::span<const PhysicalType> types,
 /// Pages, each with its form and size in front.
 void fuzz_codec(Parts input, Codec codec);
 
+/// A Variant's metadata and value.
+void fuzz_variant_value(Parts input);
+/// A selection, the pages and the FileMetaData of a file with a Variant "v", and paths with types.
+void fuzz_variant(Parts input);
+
 /// A selection, further options, a file's pages and indexes, and a FileMetaData for each file.
 void fuzz_read(Parts input);
 

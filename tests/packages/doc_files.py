@@ -20,9 +20,24 @@ PLACES = {
     "name": ["Paris", "Lima"],
     "geometry": [struct.pack("<BIdd", 1, 1, *point) for point in [(2.35, 48.86), (-77.04, -12.05)]],
 }
+# {"tags": ["new"], "user": {"id": i}}, wholly shredded.
+CLICKS = pa.array(
+    {
+        "metadata": b"\x01\x03\x00\x02\x06\x0aidtagsuser",
+        "typed_value": {
+            "tags": {"typed_value": [{"typed_value": "new"}]},
+            "user": {"typed_value": {"id": {"typed_value": i}}},
+        },
+    }
+    for i in ROWS
+)
+VARIANT = {"ARROW:extension:name": "arrow.parquet.variant"}
 FILES = {
     "a.parquet": SALES,
     "b.parquet": SALES,
+    "clicks.parquet": pa.table(
+        [CLICKS], pa.schema([pa.field("event", CLICKS.type, metadata=VARIANT)])
+    ),
     "events/0.parquet": EVENTS,
     "logs/may/0.parquet": EVENTS,
     "places.parquet": pa.table(

@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 import pyarrow.parquet.encryption as pe
 import pytest
 
+from doc_files import FILES
 from programs import ROOT, compile_program, run
 
 INVALID, CORRUPT, UNSUPPORTED, LIMIT, SOURCE, DEVICE = range(1, 7)
@@ -137,6 +138,17 @@ def test_from_c(api, c_program, sample, installed, device):
         pytest.skip(failure.args[1])
     version = re.search(r'^version = "(.*)"', (ROOT / "pyproject.toml").read_text(), re.M)[1]
     assert run(c_program, sample, device, env=installed).strip() == version
+
+
+def test_variant_fields(api):
+    file = pa.BufferOutputStream()
+    pq.write_table(FILES["clicks.parquet"], file)
+    fields = ["id", "event", "$.user.id", "int16", "tag", "event", "$.tags[0]", "u"]
+    table = api.read(
+        file.getvalue().to_pybytes(), variant_fields=fields, unshred_variants=1, filters="id == 7"
+    )
+    assert table.drop_columns("event").to_pylist() == [{"id": 7, "tag": "new"}]
+    assert table["event"].type.names == ["metadata", "value"]
 
 
 @pytest.mark.parametrize(

@@ -68,6 +68,18 @@ def test_json(connection, read, device, tmp_path, seed, shredding):
     assert any(column.null_count < len(values) for column in got.columns)
 
 
+def test_a_relation_has_the_variants_that_duckdb_reads(connection, device, tmp_path):
+    from parquetry.duckdb import read_parquet
+
+    path = tmp_path / "duck.parquet"
+    connection.sql(
+        f"COPY (SELECT {{'a': i, 'b': [i]}}::VARIANT AS v FROM range(9) t(i)) TO '{path}'"
+    )
+    ours = read_parquet(path, connection, device=device, variant_fields={"a": ("v", "$.a", "int8")})
+    want = connection.sql(f"SELECT v FROM '{path}' WHERE v.a::INT > 6").fetchall()
+    assert ours.filter("a > 6").select("v").fetchall() == want != []
+
+
 @pytest.mark.parametrize("shredding", SHREDDINGS[1:], ids=["unshredded", "default"])
 def test_sql_types(connection, read, tmp_path, shredding):
     number = "(hash(i) % 2000000)::BIGINT - 1000000"
