@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 #include <string>
 #include <utility>
 
@@ -29,7 +28,7 @@ std::string_view take_bytes(std::string_view& rest, size_t size) {
 template <class Number>
 Number take(std::string_view& rest) {
   Number number = 0;
-  std::memcpy(&number, take_bytes(rest, sizeof(number)).data(), sizeof(number));
+  take_bytes(rest, sizeof(number)).copy(reinterpret_cast<char*>(&number), sizeof(number));
   return number;
 }
 
