@@ -14,7 +14,8 @@ LikePattern::LikePattern(std::string_view text, const Field& column)
     if (text[i] == '_') {
       symbols_.push_back(Pattern::kAnyCharacter);
     } else if (text[i] != '%') {
-      if (text[i] == '\\' && ++i == text.size())
+      if (text[i] == '\\') ++i;
+      if (i == text.size())
         throw std::invalid_argument("the pattern ends in a backslash: write two to match one");
       symbols_.push_back(static_cast<uint8_t>(text[i]));
     } else if (symbols_.empty() || symbols_.back() != Pattern::kAnyText) {
