@@ -66,7 +66,7 @@ class Benchmark:
 
 
 def engine_alone(run: Callable[[], object], repeats: int) -> float:
-    """Its milliseconds if the batches wait in host memory, which no reader can better."""
+    """The engine's milliseconds if the batches wait in host memory, which no reader can better."""
     batches = EngineFiles.batches
     ready: dict[str, list[Any]] = {}
 
@@ -96,10 +96,11 @@ def main() -> int:
     parser.add_argument("--engines", nargs="+", default=["polars", "duckdb"])
     parser.add_argument("--queries", nargs="+", type=int, default=list(tpch_sql.QUERIES))
     parser.add_argument("--repeats", type=int, default=3, help="the least time counts")
+    parser.add_argument("--engine-alone", action="store_true", help=engine_alone.__doc__)
     arguments = parser.parse_args()
     benchmark = Benchmark(arguments.folder, arguments.device)
     wrong = 0
-    print("engine query own_ms parquetry_ms engine_alone_ms speedup")
+    print("engine query own_ms parquetry_ms speedup" + " engine_alone_ms" * arguments.engine_alone)
     for engine in arguments.engines:
         run = getattr(benchmark, engine)
         run(1, True)  # A process's first read starts CUDA and fills the memory pools.
@@ -116,11 +117,11 @@ def main() -> int:
             wrong += not is_right
             own, through = min(times[False]), min(times[True])
             speedups.append(own / through)
-            alone = engine_alone(functools.partial(run, query, True), arguments.repeats)
-            verdict = "" if is_right else " WRONG"
-            print(
-                f"{engine} {query} {own:.0f} {through:.0f} {alone:.0f} {own / through:.2f}{verdict}"
-            )
+            line = f"{engine} {query} {own:.0f} {through:.0f} {own / through:.2f}"
+            if arguments.engine_alone:
+                alone = engine_alone(functools.partial(run, query, True), arguments.repeats)
+                line += f" {alone:.0f}"
+            print(line if is_right else f"{line} WRONG")
         print(f"{engine}: geometric mean {statistics.geometric_mean(speedups):.2f}")
     return 1 if wrong else 0
 

@@ -25,7 +25,7 @@ MOST_DEPTH = 50
 _ADDING_COLUMNS = ("file_column", "position_column")
 _BATCH_LIMITS = {"batch_rows": 1 << 20, "batch_bytes": 256 << 20, "memory_limit": None}
 # How many batches are on their way to the engine at once.
-_AHEAD = 8
+_AHEAD = 3
 
 
 class EngineFiles:

@@ -64,7 +64,8 @@ def read(
             Or a table: a Delta folder or `DeltaTable`; a pyiceberg table, scan or metadata file.
         columns: Names, in the order wanted; "a.b" gives struct a with only field b. Default: all.
         filters: Only rows that match are read: [("a", ">", 5), ("b", "in", {"x", "y"})] must all
-            hold, and of a list of such lists, any one. The columns need not be among `columns`.
+            hold, and of a list of such lists, any one. Or a pyarrow.compute expression, or text:
+            "a > 5 and not b like 'x%'". The columns need not be among `columns`.
         row_groups: Indexes, in the order wanted. Default: all.
         byte_range: For one file: only the row groups whose middle byte lies from the first offset
             up to the second, as in Spark's splits.

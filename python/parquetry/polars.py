@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 
 __all__ = ["scan_parquet"]
 
+# Fewer are not worth a thread.
+_LEAST_ROWS = 8192
+
 
 def scan_parquet(source: Sources, **options: Any) -> pl.LazyFrame:
     """A frame whose columns, filters and limits reach parquetry: only matching rows leave a GPU.
@@ -36,7 +39,7 @@ def scan_parquet(source: Sources, **options: Any) -> pl.LazyFrame:
     types = pl.DataFrame(pa.schema(fields.values()).empty_table()).schema
 
     def frames(
-        columns: list[str] | None, predicate: pl.Expr | None, rows: int | None, _size: int | None
+        columns: list[str] | None, predicate: pl.Expr | None, rows: int | None, size: int | None
     ) -> Iterator[pl.DataFrame]:
         schema = pa.schema([fields[name] for name in (fields if columns is None else columns)])
         filters = None
@@ -49,7 +52,9 @@ def scan_parquet(source: Sources, **options: Any) -> pl.LazyFrame:
             frame = pl.DataFrame(batch)
             if predicate is not None:
                 frame = frame.lazy().filter(predicate).collect(engine="streaming")
-            yield frame
+            # Polars gives each frame to one thread, however large it is.
+            share = max(frame.height // pl.thread_pool_size() + 1, _LEAST_ROWS)
+            yield from frame.iter_slices(min(share, size or share))
 
     return register_io_source(frames, schema=types, is_pure=True, explain_name="parquetry")
 

@@ -231,6 +231,17 @@ def test_a_limit_before_a_predicate(path, scans):
     assert scan_parquet(path).filter(odd).head(2).collect()["row"].to_list() == [7, 8]
 
 
+def test_polars_gets_frames_for_all_its_threads(tmp_path):
+    pq.write_table(pa.table({"n": np.arange(300_000)}), tmp_path / "n.parquet")
+    sizes = []
+    noting = pl.col("n").map_batches(
+        lambda part: sizes.append(len(part)) or part, pl.Int64, is_elementwise=True
+    )
+    scan_parquet(tmp_path).select(noting).collect(engine="streaming")
+    assert sum(sizes) == 300_000
+    assert max(sizes) <= 100_000
+
+
 def test_an_enum_keeps_its_order(tmp_path):
     sizes = pl.Series("size", ["small", "large"], pl.Enum(["small", "large"]))
     sizes.to_frame().write_parquet(tmp_path / "sizes.parquet")
