@@ -63,12 +63,12 @@ bool PrunableFields::move_to(size_t group) {
   }
   if (std::exchange(included_, included) == included) return false;
   if (paths.empty()) return true;
-  schema_ = tested_.joined(form_);
+  Schema& schema = schema_.emplace(tested_.joined(form_));
   for (size_t i = 0; i < paths.size(); ++i) {
-    if (!included[i] || !paths[i].typed) continue;
+    const std::optional<size_t> typed = paths[i].typed;
+    if (!included[i] || !typed) continue;
     // A cast may make more nulls, but a leaf in a struct is never taken to have none.
-    schema_->fields.emplace_back(tested_.stored(form_).fields[*paths[i].typed]).name =
-        paths[i].name;
+    schema.fields.emplace_back(tested_.stored(form_).fields[*typed]).name = paths[i].name;
   }
   return true;
 }

@@ -76,8 +76,7 @@ class Unshredder {
       const Node typed = group.child(parts.typed);
       kernel.typed.type == Type::kArray ? add_items(typed, rows, children)
                                         : add_fields(typed, rows, children, kernel.fields);
-      std::vector<LeafView> views;
-      for (const Array& child : children.arrays) views.emplace_back(child);
+      const std::vector<LeafView> views(children.arrays.begin(), children.arrays.end());
       kernel.children = children.hold<LeafView>(device_, views);
     }
     const auto sizes = DeviceArray<uint64_t>::zeroed(device_, slots + 1);
