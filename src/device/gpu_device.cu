@@ -7,6 +7,7 @@
 
 #include "device/device_base.hpp"
 #include "device/gpu.hpp"
+#include "device/queue_kernel.cuh"
 #include "device/slices.hpp"
 #include "device/transfer.cuh"
 
@@ -24,6 +25,7 @@ constexpr size_t kMostKernelCopy = 64 << 10;
 constexpr uint32_t kCopyThreads = 256;
 
 __global__ void copy_words(uint8_t* target, const uint8_t* source, size_t bytes) {
+  follow_previous_kernel();
   size_t at = (size_t{blockIdx.x} * kCopyThreads + threadIdx.x) * sizeof(uint64_t);
   if (at + sizeof(uint64_t) <= bytes) {
     *reinterpret_cast<uint64_t*>(target + at) = *reinterpret_cast<const uint64_t*>(source + at);
@@ -39,6 +41,7 @@ constexpr uint32_t kSumsPerThread = 8;
 __global__ void __launch_bounds__(kSumThreads) sum_in_block(uint64_t* values, uint32_t count) {
   using Scan = cub::BlockScan<uint64_t, kSumThreads, cub::BLOCK_SCAN_WARP_SCANS>;
   __shared__ Scan::TempStorage storage;
+  follow_previous_kernel();
   const uint32_t first = threadIdx.x * kSumsPerThread;
   uint64_t own[kSumsPerThread];
   for (uint32_t i = 0; i < kSumsPerThread; ++i) own[i] = first + i < count ? values[first + i] : 0;
@@ -149,8 +152,8 @@ class GpuDevice final : private GpuScope, public DeviceBase {
   void exclusive_sum(uint64_t* values, size_t count) override {
     if (count == 0) return;
     if (count <= size_t{kSumThreads} * kSumsPerThread) {
-      sum_in_block<<<1, kSumThreads, 0, stream()>>>(values, static_cast<uint32_t>(count));
-      return check_cuda(cudaGetLastError());
+      return queue_kernel(sum_in_block, {1, kSumThreads}, stream(), values,
+                          static_cast<uint32_t>(count));
     }
     size_t bytes = 0;
     check_cuda(cub::DeviceScan::ExclusiveSum(nullptr, bytes, values, values, count, stream()));
@@ -206,9 +209,8 @@ class GpuDevice final : private GpuScope, public DeviceBase {
       return check_cuda(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDefault, stream()));
     }
     const auto blocks = static_cast<uint32_t>(bytes / sizeof(uint64_t) / kCopyThreads + 1);
-    copy_words<<<blocks, kCopyThreads, 0, stream()>>>(static_cast<uint8_t*>(target),
-                                                      static_cast<const uint8_t*>(source), bytes);
-    check_cuda(cudaGetLastError());
+    queue_kernel(copy_words, {blocks, kCopyThreads}, stream(), static_cast<uint8_t*>(target),
+                 static_cast<const uint8_t*>(source), bytes);
   }
 
   GpuState& gpu_;
@@ -223,6 +225,19 @@ class GpuDevice final : private GpuScope, public DeviceBase {
 };
 
 }  // namespace
+
+bool has_dependent_launch() {
+  // Code for an older GPU may have been compiled for this one, so the GPU alone doesn't tell.
+  thread_local int known_gpu = -1;
+  thread_local bool has = false;
+  int gpu = 0;
+  check_cuda(cudaGetDevice(&gpu));
+  if (gpu == known_gpu) return has;
+  cudaFuncAttributes built{};
+  check_cuda(cudaFuncGetAttributes(&built, copy_words));
+  known_gpu = gpu;
+  return has = built.ptxVersion >= 90;
+}
 
 std::unique_ptr<Device> open_gpu_device(std::optional<int> ordinal, const ReadOptions& options,
                                         bool reads_gpu_buffer) {

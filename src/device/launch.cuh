@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "base/lanes/lanes.hpp"
-#include "device/cuda_check.cuh"
 #include "device/kernel.hpp"
+#include "device/queue_kernel.cuh"
 
 namespace parquetry {
 
@@ -46,8 +46,10 @@ concept TakesTurns = (Kernel::kMostTurns > 1);
 
 template <class Kernel>
 __global__ void __launch_bounds__(block_threads<Kernel>(), resident_blocks<Kernel>())
-    run_kernel(const __grid_constant__ Kernel kernel, uint32_t items, uint32_t turns) {
+    run_kernel(const __grid_constant__ Kernel kernel, uint32_t items, uint32_t turns, Start start) {
   constexpr uint32_t kItems = items_per_block<Kernel>();
+  if (start == Start::kAfterPrevious) await_previous_kernel();
+  let_next_kernel_start();
   if constexpr (WarpKernel<Kernel>) {
     __shared__ typename Kernel::Shared shared[kItems];
     // The shuffle tells the compiler that a warp's lanes agree.
@@ -66,10 +68,12 @@ __global__ void __launch_bounds__(block_threads<Kernel>(), resident_blocks<Kerne
     const uint32_t item = blockIdx.x * kItems + threadIdx.x;
     if (item < items) kernel(item);
   }
+  // The next kernel waits only for this one.
+  if (start == Start::kBesidePrevious && blockIdx.x == gridDim.x - 1) await_previous_kernel();
 }
 
 template <class Kernel>
-void launch_on_gpu(const Kernel& kernel, uint32_t items, Stream stream) {
+void launch_on_gpu(const Kernel& kernel, uint32_t items, Stream stream, Start start) {
   uint32_t turns = 1;
   if constexpr (TakesTurns<Kernel>) {
     // Enough warps must be left to keep the GPU busy to the end.
@@ -77,10 +81,10 @@ void launch_on_gpu(const Kernel& kernel, uint32_t items, Stream stream) {
     turns = std::clamp(items / kLeastWarps, 1U, Kernel::kMostTurns);
   }
   const uint32_t blocks = divide_up(items, items_per_block<Kernel>() * turns);
-  run_kernel<<<blocks, block_threads<Kernel>(), 0, stream>>>(kernel, items, turns);
-  check_cuda(cudaGetLastError());
+  queue_kernel(run_kernel<Kernel>, {blocks, block_threads<Kernel>()}, stream, kernel, items, turns,
+               start);
 }
 
 }  // namespace parquetry
 
-#define PQ_GPU_KERNEL(...) template void launch_on_gpu(const __VA_ARGS__&, uint32_t, Stream)
+#define PQ_GPU_KERNEL(...) template void launch_on_gpu(const __VA_ARGS__&, uint32_t, Stream, Start)

@@ -49,17 +49,35 @@ inline uint32_t item_count(uint64_t items) {
 
 /// Queues kernel(item) for each item below `items`, in any order.
 template <class Kernel>
-void launch(Device& device, const Kernel& kernel, uint64_t items) {
+void launch(Device& device, const Kernel& kernel, uint64_t items,
+            Start start = Start::kAfterPrevious) {
   if (items == 0) return;
   const uint32_t count = item_count(items);
   device.step(Kernel::kName, [&] {
     if constexpr (PARQUETRY_CUDA) {
-      if (device.id().is_gpu()) return launch_on_gpu(kernel, count, device.stream());
+      if (device.id().is_gpu()) return launch_on_gpu(kernel, count, device.stream(), start);
     }
     for_ranges(count, 1, [&](size_t begin, size_t end) {
       run_items(kernel, static_cast<uint32_t>(begin), static_cast<uint32_t>(end));
     });
   });
 }
+
+/// Queues kernels that need nothing of each other, so that one fills the GPU while another ends.
+/// Nothing else may be queued between them.
+class SideBySide {
+ public:
+  explicit SideBySide(Device& device) : device_(device) {}
+
+  template <class Kernel>
+  void launch(const Kernel& kernel, uint64_t items) {
+    parquetry::launch(device_, kernel, items, start_);
+    if (items != 0) start_ = Start::kBesidePrevious;
+  }
+
+ private:
+  Device& device_;
+  Start start_ = Start::kAfterPrevious;
+};
 
 }  // namespace parquetry

@@ -1,8 +1,8 @@
 // The __global__ function that runs any thread block kernel. See launch_blocks.hpp.
 #pragma once
 
-#include "device/cuda_check.cuh"
 #include "device/kernel.hpp"
+#include "device/queue_kernel.cuh"
 
 namespace parquetry {
 
@@ -19,6 +19,7 @@ __global__ void __launch_bounds__(Kernel::kThreads,
                                       Kernel::kThreads)
     run_block_kernel(const __grid_constant__ Kernel kernel) {
   extern __shared__ uint4 shared_memory[];
+  follow_previous_kernel();
   // Without the shuffle, the assembler works this address out again in every loop.
   const uint32_t address =
       __shfl_sync(~0U, static_cast<uint32_t>(__cvta_generic_to_shared(shared_memory)), 0);
@@ -32,8 +33,7 @@ void launch_blocks_on_gpu(const Kernel& kernel, uint32_t items, Stream stream) {
   if constexpr (requires { kernel.shared_bytes(); }) bytes = kernel.shared_bytes();
   check_cuda(cudaFuncSetAttribute(run_block_kernel<Kernel>,
                                   cudaFuncAttributeMaxDynamicSharedMemorySize, kBytes));
-  run_block_kernel<<<items, Kernel::kThreads, bytes, stream>>>(kernel);
-  check_cuda(cudaGetLastError());
+  queue_kernel(run_block_kernel<Kernel>, {items, Kernel::kThreads, bytes}, stream, kernel);
 }
 
 }  // namespace parquetry

@@ -87,21 +87,6 @@ PQ_INLINE uint32_t await(const uint32_t* flag, uint32_t least) {
   return value;
 }
 
-/// Once all of a kernel's thread blocks have called this, a kernel that was launched to overlap it
-/// may start. Only GPUs from Hopper on do that.
-PQ_INLINE void let_next_kernel_start() {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.launch_dependents;");
-#endif
-}
-
-/// One thread of such a kernel calls this at its end, so that the stream's later work follows both.
-PQ_INLINE void await_previous_kernel() {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.wait;" ::: "memory");
-#endif
-}
-
 /// Device memory that an awaited thread block may have written.
 PQ_INLINE uint32_t load_published(const uint8_t* address) {
   uint32_t byte = 0;
@@ -170,10 +155,6 @@ PQ_INLINE uint32_t await(const uint32_t* flag, uint32_t least) {
     if (value >= least) return value;
   }
 }
-
-PQ_INLINE void let_next_kernel_start() {}
-
-PQ_INLINE void await_previous_kernel() {}
 
 template <class T>
 PQ_INLINE uint32_t load_published(const T* address) {

@@ -15,19 +15,6 @@ uint64_t scratch_bytes(const ScratchSizes& sizes) {
   return sizes.literals + sizes.sequences * sizeof(SequenceSlot) + sizes.blocks * sizeof(Block);
 }
 
-/// The states are long serial chains that leave the GPU mostly idle, so the literals run beside
-/// them.
-void decode_entropy(Device& device, const FollowStates& states, const DecodeLiterals& literals) {
-  launch(device, states, divide_up(states.count, FollowStates::kBlocks));
-  if constexpr (PARQUETRY_CUDA) {
-    if (device.id().is_gpu() && states.count != 0 && literals.count != 0) {
-      return device.step(DecodeLiterals::kName,
-                         [&] { launch_overlapping(literals, device.stream()); });
-    }
-  }
-  launch(device, literals, literals.count);
-}
-
 /// All pages, after CountBlocks.
 struct Counted {
   std::span<const CompressedPage> pages;
@@ -58,7 +45,11 @@ void run_batch(Device& device, const Counted& counted, uint32_t first,
          ListBlocks{device_pages, first, item_count(pages.size()), counted.bookmarks, scratch},
          pages.size() + counted.most_bookmarks);
   launch(device, CopyLiterals{scratch.blocks}, uint64_t{total.blocks} * CopyLiterals::kSlices);
-  decode_entropy(device, {scratch, total.sequence_blocks}, {scratch, total.huffman_blocks});
+  // The states are long serial chains that leave the GPU mostly idle.
+  SideBySide entropy(device);
+  entropy.launch(FollowStates{scratch, total.sequence_blocks},
+                 divide_up(total.sequence_blocks, FollowStates::kBlocks));
+  entropy.launch(DecodeLiterals{scratch}, total.huffman_blocks);
   launch_blocks(device, PlaceSequences{scratch}, total.sequence_blocks);
   launch(device, PlaceBlocks{device_pages, scratch, faults}, pages.size());
   copies::resolve(device, pages, Source{device_pages, scratch}, faults);

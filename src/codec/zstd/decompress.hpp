@@ -14,9 +14,4 @@ uint64_t scratch_budget(std::span<const CompressedPage> pages);
 void decompress(Device& device, std::span<const CompressedPage> pages, FaultSink faults,
                 uint64_t budget);
 
-struct DecodeLiterals;
-
-/// Launches the kernel so that it may run beside the FollowStates that was queued last.
-void launch_overlapping(const DecodeLiterals& kernel, Stream stream);
-
 }  // namespace parquetry::zstd

@@ -21,18 +21,4 @@ PQ_GPU_BLOCK_KERNEL(copies::ResolveTiles<zstd::Source>);
 PQ_GPU_BLOCK_KERNEL(copies::ListOrigins<zstd::Source>);
 PQ_GPU_KERNEL(zstd::CheckFrames);
 
-void zstd::launch_overlapping(const DecodeLiterals& kernel, Stream stream) {
-  cudaFuncAttributes built;
-  check_cuda(cudaFuncGetAttributes(&built, run_kernel<DecodeLiterals>));
-  cudaLaunchAttribute overlap{.id = cudaLaunchAttributeProgrammaticStreamSerialization};
-  overlap.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{
-      .gridDim = divide_up(kernel.count, items_per_block<DecodeLiterals>()),
-      .blockDim = DecodeLiterals::kThreads,
-      .stream = stream,
-      .attrs = &overlap,
-      .numAttrs = built.ptxVersion >= 90 ? 1U : 0U};
-  check_cuda(cudaLaunchKernelEx(&config, run_kernel<DecodeLiterals>, kernel, kernel.count, 1U));
-}
-
 }  // namespace parquetry

@@ -56,7 +56,6 @@ struct DecodeLiterals {
   };
 
   Scratch scratch;
-  uint32_t count;
 
   PQ_INLINE void operator()(uint32_t item, Shared& shared) const {
     Block& block = scratch.blocks[scratch.huffman_blocks[item]];
@@ -64,7 +63,6 @@ struct DecodeLiterals {
     if (shortest == 0 || !decode(block, shortest, shared)) {
       lanes::once([&] { atomic_or(&block.failed, 1); });
     }
-    if (item == count - 1) await_previous_kernel();
   }
 
  private:

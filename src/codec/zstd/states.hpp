@@ -46,7 +46,6 @@ struct FollowStates {
   uint32_t count;
 
   PQ_INLINE void operator()(uint32_t item, Shared& shared) const {
-    let_next_kernel_start();
     const auto blocks = lanes::per_lane([&](uint32_t lane) {
       const uint32_t index = item * kBlocks + lane / kParts;
       return index < count ? scratch.blocks + scratch.sequence_blocks[index] : nullptr;

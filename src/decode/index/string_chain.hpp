@@ -41,16 +41,19 @@ class StringFormat : public StreamFormat {
     return hop.header >= least_hop_ && (hop.next & unaligned_bits_) == 0;
   }
 
-  /// Where a length would fit the stream. The top bytes of four lengths are tested at once.
+  /// Where a length would fit a segment, as a longer string is never proved. In a huge page many
+  /// random words would fit the stream, and each costs a wait for memory. The top bytes of four
+  /// lengths are tested at once.
   [[nodiscard]] PQ_INLINE uint32_t next_candidate(uint32_t from, uint32_t to) const {
-    const uint32_t headroom = (0x7f - (size_ >> 24)) * 0x01010101;
+    const uint32_t most = min_of(size_, stream_->cut.segment_size);
+    const uint32_t headroom = (0x7f - (most >> 24)) * 0x01010101;
     while (from < to) {
       const uint32_t tops = load_u32(bytes_ + from + 3);
       const uint32_t fitting = ~(((tops & 0x7f7f7f7f) + headroom) | tops) & 0x80808080;
       from += fitting == 0 ? 4 : lowest_bit(fitting) / 8;
       if (fitting == 0 || from >= to) continue;
       const uint32_t length = load_u32(bytes_ + from);
-      if (length < size_ - from && length + kLengthPrefixSize >= least_hop_ &&
+      if (length < min_of(size_ - from, most) && length + kLengthPrefixSize >= least_hop_ &&
           ((from | length) & unaligned_bits_) == 0) {
         return from;
       }

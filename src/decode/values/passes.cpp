@@ -8,8 +8,8 @@ namespace parquetry {
 namespace {
 
 template <class Kernel, class Batch, class... More>
-void launch_range(Device& device, const Batch& batch, ListSums::Range range, More... more) {
-  launch(device, Kernel{batch, range.first, more...}, range.count);
+void launch_range(SideBySide& kernels, const Batch& batch, ListSums::Range range, More... more) {
+  kernels.launch(Kernel{batch, range.first, more...}, range.count);
 }
 
 }  // namespace
@@ -44,10 +44,11 @@ StringSizes measure_strings(Scratch& scratch, const CountedBatch& batch, const L
     sizes.least_prefix = scratch.allocate<uint32_t>(tiles);
     device.fill(sizes.least_prefix, 0xff, tiles * sizeof(uint32_t));
   }
+  SideBySide kernels(device);
   for (const PageKind kind : kPageKinds) {
 // NOLINTBEGIN(bugprone-macro-parentheses): the macros take types.
 #define PQ_MEASURE(Decoder) \
-  launch_range<MeasureStrings<Decoder>>(device, batch, lists.of(kind, Decoder::kId), sizes);
+  launch_range<MeasureStrings<Decoder>>(kernels, batch, lists.of(kind, Decoder::kId), sizes);
     PQ_STRING_DECODERS(PQ_MEASURE)
   }
   device.exclusive_sum(sizes.bytes, count);
@@ -57,16 +58,18 @@ StringSizes measure_strings(Scratch& scratch, const CountedBatch& batch, const L
 void write_values(Device& device, const OutputBatch& batch, const ListSums& lists,
                   const ListSums& extra_spans) {
   const auto prefixed = lists.of(PageKind::kData, Decoder::kDeltaPrefixes);
-  launch_range<StartFirstPrefixes>(device, batch, prefixed);
-  launch_range<FinishFirstPrefixes>(device, batch, prefixed);
+  launch(device, StartFirstPrefixes{batch, prefixed.first}, prefixed.count);
+  launch(device, FinishFirstPrefixes{batch, prefixed.first}, prefixed.count);
   for (const PageKind kind : kPageKinds) {
+    // Strings come first, as their tiles take longest.
+    SideBySide kernels(device);
 #define PQ_DECODE(Decoder) \
-  launch_range<DecodeTiles<Decoder>>(device, batch, lists.of(kind, Decoder::kId));
-    PQ_FIXED_DECODERS(PQ_DECODE)
-    PQ_STRING_DECODERS(PQ_DECODE)
+  launch_range<DecodeTiles<Decoder>>(kernels, batch, lists.of(kind, Decoder::kId));
 #define PQ_WRITE_SPANS(Decoder) \
-  launch_range<WriteSpans<Decoder>>(device, batch, extra_spans.of(kind, Decoder::kId));
+  launch_range<WriteSpans<Decoder>>(kernels, batch, extra_spans.of(kind, Decoder::kId));
+    PQ_STRING_DECODERS(PQ_DECODE)
     PQ_STRING_DECODERS(PQ_WRITE_SPANS)
+    PQ_FIXED_DECODERS(PQ_DECODE)
   }
 }
 
