@@ -16,7 +16,7 @@ namespace parquetry {
 class WkbBoxTest {
  public:
   /// What has been found in a geometry.
-  enum Flag : uint32_t {
+  enum Flag : uint8_t {
     kFromMinX = 1,
     kUpToMaxX = 2,
     kFromMinY = 4,
@@ -55,7 +55,7 @@ class WkbBoxTest {
         return type != 0 && type <= kLastIsoType ? kUnknownType : kMalformed;
       }
     }
-    return at.failed ? kMalformed : flags;
+    return at.failed ? uint32_t{kMalformed} : flags;
   }
 
  private:
@@ -130,13 +130,13 @@ class WkbBoxTest {
   };
 
   [[nodiscard]] PQ_INLINE uint32_t latitude_flags(double y) const {
-    return (y >= box.min_y ? kFromMinY : 0U) | (y <= box.max_y ? kUpToMaxY : 0U);
+    return (y >= box.min_y ? kFromMinY : 0) | (y <= box.max_y ? kUpToMaxY : 0);
   }
 
   [[nodiscard]] PQ_INLINE uint32_t vertex_flags(Point point) const {
-    const uint32_t in_x = spherical ? (box.meets_in_x(point.x, point.x) ? kInX : 0U)
-                                    : (point.x >= box.min_x ? kFromMinX : 0U) |
-                                          (point.x <= box.max_x ? kUpToMaxX : 0U);
+    const uint32_t in_x =
+        spherical ? (box.meets_in_x(point.x, point.x) ? kInX : 0U)
+                  : (point.x >= box.min_x ? kFromMinX : 0) | (point.x <= box.max_x ? kUpToMaxX : 0);
     return in_x | latitude_flags(point.y);
   }
 

@@ -55,7 +55,8 @@ void resolve_crs_keys(Footer& footer) {
     if (values.empty()) values = {footer.key_values.begin(), footer.key_values.end()};
     const auto value = values.find(crs.substr(kPrefix.size()));
     if (value != values.end() && !value->second.empty()) crs = value->second;
-    if ((bytes += crs.size()) > kMaxSharedCrsBytes) {
+    bytes += crs.size();
+    if (bytes > kMaxSharedCrsBytes) {
       throw LimitError(fmt::format("the CRSs that the columns refer to take over {} MiB in all",
                                    kMaxSharedCrsBytes >> 20));
     }
