@@ -41,7 +41,7 @@ struct Totals {
     for (size_t index = first; count-- != 0; index += step) {
       const Chunk& chunk = survey.stored(index);
       const PageCounts& counts = survey.chunks[index].counts;
-      codecs.set(static_cast<size_t>(chunk.codec));
+      if (!chunk.locked || chunk.num_values != 0) codecs.set(static_cast<size_t>(chunk.codec));
       add_claim(values, chunk.num_values);
       add_claim(compressed, chunk.compressed_size);
       add_claim(uncompressed, chunk.uncompressed_size);

@@ -77,7 +77,7 @@ void Survey::choose(const ReadOptions& options) {
 }
 
 void Survey::walk_chunk(size_t index, bool keep_pages, const std::function<void()>& checkpoint) {
-  if (stored(index).num_values == 0) return;
+  if (stored(index).num_values == 0 && !stored(index).locked) return;
   SurveyedChunk& chunk = chunks[index];
   for (PageWalk walk(*input_, footer, groups[index / columns.size()],
                      columns[index % columns.size()]);

@@ -339,6 +339,14 @@ def test_damage_names_its_page(read):
         read(data[:4] + second + first + data[4 + 2 * size :], keys=KEY)
 
 
+def test_inspect_names_a_column_whose_key_is_missing(monkeypatch):
+    keys = public_keys("")
+    monkeypatch.setenv("PARQUETRY_KEYS", f"kf={keys['kf'].hex()},kc1={keys['kc1'].hex()}")
+    (facts,) = objects("inspect", encrypted_file("encrypt_columns_and_footer"), status=4)
+    assert [fault["column"] for fault in facts["faults"]] == ["float_field"]
+    assert [column["codecs"] for column in facts["columns"][4:6]] == [[], ["SNAPPY"]]
+
+
 def test_the_command_takes_keys_from_the_environment(tmp_path, monkeypatch):
     path = tmp_path / "file.parquet"
     pq.write_table(TABLE, path, **PAGED, **with_key(aad_prefix=b"may", store_aad_prefix=False))
