@@ -75,6 +75,8 @@ def version_of(source: str | DeltaTable, store: Store) -> TableVersion:
 
     # Oldest first, and in one order for every process that opens this version.
     actions = pa.table(from_library(name, table.get_add_actions))
+    unused = {"min", "max", "null_count"}
+    actions = actions.select([each for each in actions.column_names if each not in unused])
     actions = actions.sort_by([("modification_time", "ascending"), ("path", "ascending")])
     root = _location("", table.table_uri).rstrip("/")
     paths = [_location(root, path) for path in actions["path"].to_pylist()]

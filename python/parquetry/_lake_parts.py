@@ -22,6 +22,7 @@ _T = TypeVar("_T")
 
 FIELD_ID = b"PARQUET:field_id"
 STORED_NAME = b"parquetry:stored_name"
+_REQUESTS = 32
 _VECTOR_MAGIC = bytes.fromhex("d1d33964")
 
 
@@ -68,27 +69,34 @@ def from_library(name: str, call: Callable[[], _T]) -> _T:
 
 
 def read_ranges(store: Store, ranges: Sequence[tuple[str, int, int]]) -> list[bytes]:
-    """Each is a file, an offset and a size."""
-
-    def read(name: str, offset: int, size: int) -> bytes:
-        if is_local(name):
-            with open(name, "rb") as file:
-                return os.pread(file.fileno(), min(size, os.path.getsize(name)), offset)
-        from parquetry._url import UrlFile, as_fsspec, resolve
-
-        system = None if store.filesystem is None else as_fsspec(store.filesystem)
-        return b"".join(UrlFile.read(resolve(name, store.storage_options, system), offset, size))
+    """Each is a file, an offset and a size. A file's ranges are read as one, as a commit puts its
+    deletion vectors side by side."""
+    spans: dict[str, tuple[int, int]] = {}
+    for name, offset, size in ranges:
+        begin, end = spans.get(name, (offset, offset))
+        spans[name] = min(begin, offset), max(end, offset + size)
 
     def is_local(name: str) -> bool:
         return store.filesystem is None and "://" not in name
 
-    def checked(one: tuple[str, int, int]) -> bytes:
-        return ask(lambda: read(*one), one[0], one[0])
+    def read(name: str, begin: int, end: int) -> bytes:
+        if is_local(name):
+            with open(name, "rb") as file:
+                file.seek(begin)
+                return file.read(min(end - begin, os.path.getsize(name)))
+        from parquetry._url import UrlFile, as_fsspec, resolve
 
-    if all(is_local(name) for name, _, _ in ranges):
-        return list(map(checked, ranges))
-    with ThreadPoolExecutor(32) as pool:
-        return list(pool.map(checked, ranges))
+        system = None if store.filesystem is None else as_fsspec(store.filesystem)
+        remote = resolve(name, store.storage_options, system)
+        return b"".join(UrlFile.read(remote, begin, end - begin))
+
+    def span_of(name: str) -> bytes:
+        return ask(lambda: read(name, *spans[name]), name, name)
+
+    with ThreadPoolExecutor(_REQUESTS) as pool:
+        parts = (map if all(map(is_local, spans)) else pool.map)(span_of, spans)
+        read_spans = {name: memoryview(part) for name, part in zip(spans, parts, strict=True)}
+    return [bytes(read_spans[name][at - spans[name][0] :][:size]) for name, at, size in ranges]
 
 
 def unframe_vector(name: str, framed: bytes) -> bytes:
