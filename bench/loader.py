@@ -4,9 +4,11 @@
     loader.py DIR [--only REGEX] [--device cuda]
 
 DIR has real-embeddings_snappy, field-ads_snappy and real-tokens_zstd. A time is the median of 5
-turns of 4 epochs in a row, after one epoch to warm up. Every epoch reads the file.
+turns of 4 epochs in a row, after one epoch to warm up. pyarrow has one turn. Every epoch reads
+the file.
 
 loop      training on the shuffled embeddings, beside the same on batches that stay on the device
+compiled  the same with torch.compile(mode="reduce-overhead")
 ads       shuffled batches of 1,024 rows, with the counts stacked and the categories as ids
 tokens    shuffled lists, packed into batches of 8 sequences of 2,048
 shuffle   how far a batch's labels are from the whole's, in a file that is sorted by label
@@ -74,24 +76,27 @@ def train(model: Any, optimizer: Any, batches: Iterable[Any]) -> None:
         optimizer.zero_grad()
 
 
-def loop(folder: Path, device: str) -> None:
+def loop(folder: Path, device: str, mode: str | None = None) -> None:
     path = folder / "real-embeddings_snappy.parquet"
     dataset = ParquetDataset(path, batch_size=1024, shuffle=True, drop_last=True, device=device)
     resident = [{name: column.clone() for name, column in batch.items()} for batch in dataset]
-    for mode in (None, "reduce-overhead"):
-        for width in (1024, 4096):
-            linear, gelu = partial(torch.nn.Linear, device=device), torch.nn.GELU()
-            layers = linear(768, width), gelu, linear(width, width), gelu, linear(width, 768)
-            model = torch.nn.Sequential(*layers)
-            optimizer = torch.optim.AdamW(model.parameters(), 1e-4, fused=True)
-            if mode is not None:
-                model = torch.compile(model, mode=mode, dynamic=False)
-            epochs = (partial(train, model, optimizer, each) for each in (dataset, resident))
-            ours, least = (1e3 * each / len(dataset) for each in seconds(device, *epochs))
-            print(
-                f"loop, {mode or 'eager'}, width {width}: {ours:.3f} ms a step, {least:.3f} on "
-                f"resident batches, ratio {ours / least:.3f}"
-            )
+    for width in (1024, 4096):
+        linear, gelu = partial(torch.nn.Linear, device=device), torch.nn.GELU()
+        layers = linear(768, width), gelu, linear(width, width), gelu, linear(width, 768)
+        model = torch.nn.Sequential(*layers)
+        optimizer = torch.optim.AdamW(model.parameters(), 1e-4, fused=True)
+        if mode is not None:
+            model = torch.compile(model, mode=mode, dynamic=False)
+        epochs = (partial(train, model, optimizer, each) for each in (dataset, resident))
+        ours, least = (1e3 * each / len(dataset) for each in seconds(device, *epochs))
+        print(
+            f"loop, {mode or 'eager'}, width {width}: {ours:.3f} ms a step, {least:.3f} on "
+            f"resident batches, ratio {ours / least:.3f}"
+        )
+
+
+def compiled(folder: Path, device: str) -> None:
+    loop(folder, device, "reduce-overhead")
 
 
 def ads_by_pyarrow(path: Path, vocabularies: dict[str, pa.Array], device: str) -> Iterator[Any]:
@@ -195,7 +200,7 @@ def main() -> None:
     parser.add_argument("--only", default="", help="regular expression over the parts' names")
     parser.add_argument("--device", default="cuda")
     args = parser.parse_args()
-    for part in (ads, tokens, shuffle, loop):
+    for part in (ads, tokens, shuffle, loop, compiled):
         if re.search(args.only, part.__name__):
             part(args.folder, args.device)
 
