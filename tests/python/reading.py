@@ -45,6 +45,13 @@ def read_every_way(data, *, device, path, **options):
     return first
 
 
+def bytes_read(source, **options):
+    """The table, and the bytes of the pages that it took."""
+    profile = parquetry._core.ReadProfile()
+    table = parquetry.read(source, _profile=profile, **options).to_arrow()
+    return table, profile.bytes_read
+
+
 def on_gpu(data):
     import cupy
 

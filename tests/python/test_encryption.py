@@ -18,7 +18,7 @@ from parquetry import CorruptFileError, KmsKeys, UnsupportedError, _core
 from public_files import public_file
 from random_tables import EXACT_LEAVES, SIZES, pick, random_field, random_page_options, random_table
 from range_server import RangeServer
-from reading import random_range, read_with_pyarrow, write_with_pyarrow
+from reading import bytes_read, random_range, read_with_pyarrow, write_with_pyarrow
 
 each_footer = pytest.mark.parametrize("plaintext", [False, True], ids=["hidden", "signed"])
 TABLE = pa.table({"a": np.arange(6000), "b": np.arange(6000) % 7 / 2, "c": ["x", None] * 3000})
@@ -123,12 +123,6 @@ def test_public_file_with_external_key_material(device):
     table = parquetry.read(path, keys=KmsKeys(lambda _: InMemoryKms()), device=device).to_arrow()
     assert table["integers"].to_pylist() == list(range(100))
     assert table["strings"].to_pylist() == [f"{'abcdefghij'[i % 10]}{i}" for i in range(100)]
-
-
-def bytes_read(source, **options):
-    profile = _core.ReadProfile()
-    table = parquetry.read(source, _profile=profile, **options).to_arrow()
-    return table, profile.bytes_read
 
 
 def test_encrypted_bloom_filters_prune_and_are_authenticated(device):

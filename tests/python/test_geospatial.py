@@ -11,9 +11,9 @@ import page_writer as pw
 import parquetry
 from commands import objects, run
 from damage import with_a_byte_changed
-from parquetry import _core
 from public_files import public_file
 from random_tables import pick
+from reading import bytes_read
 from wkb_writer import COLLECTION, LINE, POINT, POLYGON, encode, geospatial_file, random_geometry
 
 CRS84 = {"crs": "OGC:CRS84", "crs_type": "authority_code"}
@@ -123,12 +123,6 @@ def test_filter_is_exact_on_each_box(read, seed):
         assert ids(got) == [at for at, met in known.items() if met], box
         got = read(data, filters=f"geometry not intersects {box}", **options)
         assert ids(got) == [at for at, met in known.items() if not met], box
-
-
-def bytes_read(source, **options):
-    profile = _core.ReadProfile()
-    table = parquetry.read(source, _profile=profile, **options).to_arrow()
-    return table, profile.bytes_read
 
 
 def test_statistics_prune(device):
