@@ -11,7 +11,8 @@ struct UploadBuffer {
 }  // namespace
 
 Memory borrow_upload_buffer(DeviceId gpu) {
-  // One for each connection to a server. All GPUs share them, and they last as long as the process.
+  // One for each connection to two servers. All GPUs share them, and they last as long as the
+  // process.
   static auto& buffers = *new ObjectPool<UploadBuffer>(256);
   ObjectPool<UploadBuffer>::Handle buffer = buffers.try_acquire();
   if (buffer == nullptr) return nullptr;

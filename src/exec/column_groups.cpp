@@ -21,6 +21,8 @@ std::vector<ColumnGroup> group_columns(const Task& task, size_t least_bytes) {
   std::vector<double> leaf_bytes(set.columns.size());
   double all = 0;
   for (const StepGroup& group : set.groups) {
+    // Each column group would wait for its own round trip before the first is decrypted.
+    if (group.file->input->is_remote() && group.file->input->decrypts()) return {};
     const std::span<const Chunk> chunks = group.file->footer.row_groups[group.index].chunks;
     for (size_t leaf = 0; leaf < leaf_bytes.size(); ++leaf) {
       const Chunk& chunk = chunks[set.columns[leaf]];

@@ -464,7 +464,7 @@ HttpReply http_get(HttpRequest& request, const HttpCall& call) {
 }
 
 int most_connections() {
-  constexpr rlim_t kMostConnections = 256;
+  constexpr rlim_t kMostConnections = 128;
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
   // A connection takes three descriptors, and the program needs some too.

@@ -206,8 +206,8 @@ bool RangeInput::is_held(ByteRange range) const {
 /// Of even size. The library's client spreads a round over its connections, and rather leaves
 /// some idle than has a few requests wait for a second turn.
 void RangeInput::add_blocks(ByteRange range, RoundSize round, RangeBlocks& blocks) const {
-  // A store sends this in a sixth of its latency, so shorter requests would gain little.
-  constexpr size_t kLeastShare = 512 << 10;
+  // A store sends this in half its latency. Shorter requests gain less than their number costs.
+  constexpr size_t kLeastShare = 1536 << 10;
   const size_t share = std::max(divide_up(round.bytes + 1, connections_ + 1), kLeastShare);
   size_t count = divide_up<size_t>(range.size(), source_.request_bytes);
   if (client_ != nullptr) count = std::max(count, range.size() / share);

@@ -28,7 +28,7 @@ pytest.importorskip("fsspec")
 pytest.importorskip("aiohttp")
 
 # The least that a request asks for, of a longer range.
-SHARE = 512 << 10
+SHARE = 1536 << 10
 
 
 @pytest.fixture
