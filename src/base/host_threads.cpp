@@ -12,6 +12,7 @@
 #include <array>
 #include <atomic>
 #include <condition_variable>
+#include <cstdlib>
 #include <memory>
 #include <mutex>
 #include <stdexcept>
@@ -87,6 +88,13 @@ const tbb::global_control* limit_threads() {
   return limit.release();
 }
 
+/// At exit, oneTBB wakes its threads through their stacks, which a forked child may have given to
+/// new threads. It leaves them alone while it has a handle.
+void keep_inherited_threads_asleep() {
+  if (!user_of_threads.is_inherited()) return;
+  [[maybe_unused]] static const auto* const handle = new tbb::task_scheduler_handle(tbb::attach{});
+}
+
 template <class Partitioner>
 void run_ranges(size_t count, size_t block, const RangeWork& work) {
   const auto take = [&](const tbb::blocked_range<size_t>& range) {
@@ -108,6 +116,7 @@ void run_ranges(size_t count, size_t block, const RangeWork& work) {
 bool has_host_threads() {
   if (!user_of_threads.claim()) return false;
   [[maybe_unused]] static const tbb::global_control* const limit = limit_threads();
+  [[maybe_unused]] static const int failed = std::atexit(keep_inherited_threads_asleep);
   return true;
 }
 

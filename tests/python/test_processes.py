@@ -97,6 +97,19 @@ def test_a_child_reads_while_its_parent_does(path, device):
     run_script(FORKING + script, path, device)
 
 
+def test_a_child_with_threads_of_its_own_exits_cleanly(path):
+    script = """
+        import os, sys, threading, time, parquetry
+        parquetry.read(sys.argv[1], device="cpu")
+        time.sleep(0.2)  # so that oneTBB's threads sleep
+        if (child := os.fork()) == 0:
+            threading.Thread(target=lambda: sorted(map(str, range(1000)))).start()
+            sys.exit()
+        print(os.waitpid(child, 0)[1])
+    """
+    assert run_script(script, path) == "0\n"
+
+
 def test_a_child_says_why_it_has_no_gpu(path, device):
     script = """
     def ask_for_gpu():
