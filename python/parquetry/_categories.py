@@ -77,8 +77,9 @@ class Vocabulary:
             self._tensors[column.device] = [array.to(column.device) for array in arrays]
         ids, *keys = self._tensors[column.device]
         if self._is_text:
-            addresses = (tensor.data_ptr() for tensor in (*keys, ids))
-            return torch.from_dlpack(Column(column._native.look_up(*addresses, len(ids))))
+            data, offsets = (tensor.data_ptr() for tensor in keys)
+            found = column._native.look_up(data, offsets, ids.data_ptr(), len(ids))
+            return torch.from_dlpack(Column(found))
         values = torch.from_dlpack(column.values).long()
         if not len(ids):
             return torch.full_like(values, -1)

@@ -79,7 +79,8 @@ def _stratified(pieces: np.ndarray, rounds: int, seed: int) -> np.ndarray:
     keys = permutation(strata * rounds, seed, "cpu").numpy().reshape(strata, rounds)
     places = keys.argsort(axis=1) + np.arange(strata)[:, None] * rounds
     places = places[permutation(strata, _derived(seed), "cpu").numpy()].T.ravel()
-    return np.take(pieces, places[places < len(pieces)])
+    order: np.ndarray = pieces[places[places < len(pieces)]]
+    return order
 
 
 class _Order:

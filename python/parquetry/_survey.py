@@ -232,7 +232,7 @@ class TrainingPlan:
         for turn in range(max(turns) + 1):
             pieces = np.flatnonzero(np.take(turns, self.group) == turn)
             pieces = pieces[places[pieces].argsort()]
-            options["row_groups"] = [numbers[group] for group in np.unique(self.group[pieces])]
+            options["row_groups"] = [numbers[int(each)] for each in np.unique(self.group[pieces])]
             for table in reader.scan([], **options):
                 found = places[pieces].searchsorted(places_of(table), "right") - 1
                 counts[pieces] += np.bincount(found, minlength=len(pieces))
