@@ -84,6 +84,7 @@ def main() -> None:
     arguments.folder.mkdir(parents=True, exist_ok=True)
     paths = {name: arguments.folder / f"{name}.parquet" for name in FILES}
     engine = duckdb.connect(config={"threads": THREADS, "autoinstall_known_extensions": False})
+    engine.sql("SET enable_progress_bar = false")
     for name, (column, options) in FILES.items():
         if not paths[name].exists():
             # Only a table is scanned by many threads.

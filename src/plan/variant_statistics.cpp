@@ -65,10 +65,11 @@ bool PrunableFields::move_to(size_t group) {
   if (paths.empty()) return true;
   Schema& schema = schema_.emplace(tested_.joined(form_));
   for (size_t i = 0; i < paths.size(); ++i) {
-    const std::optional<size_t> typed = paths[i].typed;
-    if (!included[i] || !typed) continue;
+    const std::optional<size_t> typed = included[i] ? paths[i].typed : std::nullopt;
+    if (!typed) continue;
+    const Field& leaf = tested_.stored(form_).fields[*typed];
     // A cast may make more nulls, but a leaf in a struct is never taken to have none.
-    schema.fields.emplace_back(tested_.stored(form_).fields[*typed]).name = paths[i].name;
+    schema.fields.emplace_back(leaf).name = paths[i].name;
   }
   return true;
 }
