@@ -2,9 +2,11 @@
 pyarrow's and Polars's, and beside plain connections that only receive the large file."""
 
 import argparse
+import contextlib
 import multiprocessing
 import os
 import re
+import socket
 import statistics
 import sys
 import tempfile
@@ -33,14 +35,13 @@ Read = Callable[[], int]
 
 
 class Server(ThreadingHTTPServer):
-    request_queue_size = 1024
-
-    def __init__(self, folder: Path, arguments: argparse.Namespace) -> None:
+    def __init__(self, listener: socket.socket, folder: Path, arguments: argparse.Namespace):
         self.folder, self.latency, self.rate = folder, arguments.latency, arguments.rate * 1e6
         self.requests: list[str] = []
         # The size of each piece that was sent.
         self.pieces: list[int] = []
-        super().__init__(("127.0.0.1", 0), Handler)
+        super().__init__(listener.getsockname(), Handler, bind_and_activate=False)
+        self.socket = listener
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         """A client may hang up."""
@@ -87,15 +88,45 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
-def serve(folder: Path, arguments: argparse.Namespace, pipe: Connection) -> None:
-    """In a process of its own, so that it shares no GIL with the readers."""
-    server = Server(folder, arguments)
+def serve(
+    listener: socket.socket, folder: Path, arguments: argparse.Namespace, pipe: Connection
+) -> None:
+    server = Server(listener, folder, arguments)
     threading.Thread(target=server.serve_forever, daemon=True).start()
-    pipe.send(server.server_port)
+    pipe.send((0, 0))
     while pipe.recv():
         pipe.send((len(server.requests), sum(server.pieces)))
         server.requests.clear()
         server.pieces.clear()
+
+
+class Servers:
+    """Processes that share a port, so that no request waits for a reader's GIL or another's."""
+
+    def __init__(self, folder: Path, arguments: argparse.Namespace) -> None:
+        spawning = multiprocessing.get_context("spawn")
+        self.port = 0
+        self.pipes: list[Connection] = []
+        for _ in range(min(len(os.sched_getaffinity(0)), 8)):
+            listener = socket.create_server(("127.0.0.1", self.port), backlog=1024, reuse_port=True)
+            self.port = listener.getsockname()[1]
+            pipe, far_end = spawning.Pipe()
+            given = (listener, folder, arguments, far_end)
+            spawning.Process(target=serve, args=given, daemon=True).start()
+            self.pipes.append(pipe)
+        for pipe in self.pipes:
+            pipe.recv()
+
+    def take_counts(self) -> tuple[int, int]:
+        """The requests and the bytes since the last call."""
+        for pipe in self.pipes:
+            pipe.send(True)
+        requests, sizes = zip(*(pipe.recv() for pipe in self.pipes), strict=True)
+        return sum(requests), sum(sizes)
+
+    def close(self) -> None:
+        for pipe in self.pipes:
+            pipe.send(False)
 
 
 def write_files(folder: Path, arguments: argparse.Namespace) -> None:
@@ -178,14 +209,13 @@ def cases(root: str, arguments: argparse.Namespace) -> dict[str, dict[str, Read]
     }
 
 
-def measure(name: str, reader: str, read: Read, repeat: int, pipe: Connection) -> int:
+def measure(name: str, reader: str, read: Read, repeat: int, servers: Servers) -> int:
     times: list[float] = []
     while len(times) < repeat and sum(times) < MOST_SECONDS:
         start = time.perf_counter()
         rows = read()
         times.append(time.perf_counter() - start)
-        pipe.send(True)
-        requests, size = pipe.recv()
+        requests, size = servers.take_counts()
     seconds = statistics.median(times)
     figures = f"{times[0] * 1000:.0f} | {seconds * 1000:.0f} | {requests} | {size / 1e6:.1f}"
     figures += f" | {size / seconds / 1e9:.2f}"
@@ -193,8 +223,8 @@ def measure(name: str, reader: str, read: Read, repeat: int, pipe: Connection) -
     return rows
 
 
-def compare(folder: Path, arguments: argparse.Namespace, pipe: Connection) -> None:
-    port, size = pipe.recv(), (folder / "large").stat().st_size
+def compare(folder: Path, arguments: argparse.Namespace, servers: Servers) -> None:
+    port, size = servers.port, (folder / "large").stat().st_size
     print("| read | by | first, ms | median, ms | requests | MB | GB/s |")
     print("|---|---|--:|--:|--:|--:|--:|")
     measure(
@@ -202,12 +232,12 @@ def compare(folder: Path, arguments: argparse.Namespace, pipe: Connection) -> No
         f"{arguments.connections} plain connections",
         lambda: receive_plainly(port, size, arguments.connections),
         arguments.repeat,
-        pipe,
+        servers,
     )
     for name, reads in cases(f"http://127.0.0.1:{port}/", arguments).items():
         if not re.search(arguments.only, name):
             continue
-        rows = {measure(name, by, reads[by], arguments.repeat, pipe) for by in arguments.readers}
+        rows = {measure(name, by, reads[by], arguments.repeat, servers) for by in arguments.readers}
         if len(rows) != 1:
             sys.exit(f"{name}: the readers disagree on the number of rows")
 
@@ -229,11 +259,8 @@ def main() -> None:
     os.environ["no_proxy"] = "127.0.0.1"
     with tempfile.TemporaryDirectory() as name:
         write_files(Path(name), arguments)
-        pipe, far_end = multiprocessing.Pipe()
-        spawning = multiprocessing.get_context("spawn")
-        spawning.Process(target=serve, args=(Path(name), arguments, far_end), daemon=True).start()
-        compare(Path(name), arguments, pipe)
-        pipe.send(False)
+        with contextlib.closing(Servers(Path(name), arguments)) as servers:
+            compare(Path(name), arguments, servers)
 
 
 if __name__ == "__main__":

@@ -111,7 +111,7 @@ void RangeInput::open(size_t files) {
   size_ = opened.size;
   if (size_ < 0) throw SourceError(fmt::format("its size is given as {}", size_), {name_});
   // A near server sends gigabytes a second on each connection, and more of them only cost time.
-  constexpr size_t kEnoughWhenNear = 32;
+  constexpr size_t kEnoughWhenNear = 16;
   const bool is_near = opened.latency && *opened.latency < std::chrono::milliseconds(3);
   connections_ = is_near ? std::min(kEnoughWhenNear, concurrency()) : concurrency();
   if (opened.bytes.empty()) return;
