@@ -226,6 +226,11 @@ class HttpFile final : public RangeClient {
       call.patience = std::max<std::chrono::milliseconds>(
           2s, 8 * std::chrono::ceil<std::chrono::milliseconds>(latency));
     }
+    const Clock::time_point start = Clock::now();
+    const auto rate = [&] {
+      return static_cast<double>(wanted.filled) /
+             std::chrono::duration<double>(Clock::now() - start).count();
+    };
     call.on_start = [&](const HttpReply& reply) {
       latency_ = reply.latency;
       copy.reset();
@@ -256,10 +261,14 @@ class HttpFile final : public RangeClient {
       const size_t taken = std::min(bytes.size() - early, wanted.size - wanted.filled);
       wanted.take({reinterpret_cast<const uint8_t*>(bytes.data()) + early, taken});
       wanted.filled += taken;
-      return early + taken == bytes.size();
+      // A straggler is cut off, so that its rest is asked for on another connection.
+      const bool straggles = !is_tail && wanted.filled != 0 &&
+                             Clock::now() - start > call.patience && 8 * rate() < last_rate_;
+      return early + taken == bytes.size() && !straggles;
     };
     call.is_enough = [&] { return wanted.filled != 0; };
     HttpReply reply = send(call);
+    last_rate_ = rate();
     if (copy != nullptr && reply.status == 200) {
       see(copy->size(), reply);
       copy_ = std::move(copy);
@@ -309,6 +318,8 @@ class HttpFile final : public RangeClient {
   std::atomic<bool> has_fallen_back_ = false;
   /// How long the latest reply took to start.
   std::atomic<Clock::duration> latency_{};
+  /// Of the last reply, in bytes a second.
+  std::atomic<double> last_rate_ = 0;
 
   /// These three are held for the length of a request.
   std::mutex opening_;

@@ -84,6 +84,8 @@ class Request:
         # The bytes to send before hanging up.
         self.cut = None
         self.sent = 0
+        # It comes a few bytes at a time.
+        self.trickles = False
         if self.name in files:
             self.data, self.headers["ETag"] = files[self.name]
             self.give(*self.wanted_range())
@@ -138,9 +140,11 @@ class Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Length", length if self.command == "HEAD" else len(request.body))
         self.end_headers()
         body = request.body[: request.cut]
-        while piece := body[request.sent :][: 1 << 20]:
+        while piece := body[request.sent :][: 100 if request.trickles else 1 << 20]:
             request.sent += len(piece)
             self.wfile.write(piece)
+            if request.trickles:
+                time.sleep(0.05)
         self.close_connection |= request.cut is not None
 
     do_HEAD = do_POST = do_GET

@@ -179,3 +179,11 @@ def test_a_straggler_is_sent_again(server, url):
     assert server.active == 1, "it waited for the straggler"
     over.set()
     assert_same(got, TABLE.select(["a"]).slice(0, ROWS // GROUPS))
+
+
+def test_the_rest_of_a_reply_that_trickles_is_asked_for_again(server, url):
+    server.fault = lambda request: setattr(request, "trickles", request.number == 1)
+    got = parquetry.read(url, ["a"], row_groups=[0]).to_arrow()
+    _, slow, rest = server.requests
+    assert slow.first < rest.first < slow.first + len(slow.body)
+    assert_same(got, TABLE.select(["a"]).slice(0, ROWS // GROUPS))
