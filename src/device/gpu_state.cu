@@ -114,6 +114,7 @@ struct Driver {
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member
 #define PQ_DRIVER_CALL(member, name) decltype(name)* member = find<decltype(name)>(#name)
+  PQ_DRIVER_CALL(current_context, cuCtxGetCurrent);
   PQ_DRIVER_CALL(current_device, cuCtxGetDevice);
   PQ_DRIVER_CALL(retain_context, cuDevicePrimaryCtxRetain);
   PQ_DRIVER_CALL(push_context, cuCtxPushCurrent);
@@ -201,8 +202,12 @@ Gpus& usable_gpus() {
 
 CurrentGpu::CurrentGpu(int ordinal) {
   Gpus& gpus = usable_gpus();
+  // Asking for the GPU of no context fails, which compute-sanitizer would report.
+  CUcontext context = nullptr;
+  gpus.driver->current_context(&context);
   CUdevice current = 0;
-  if (gpus.driver->current_device(&current) != CUDA_SUCCESS || current != ordinal) {
+  if (context == nullptr || gpus.driver->current_device(&current) != CUDA_SUCCESS ||
+      current != ordinal) {
     check_driver(gpus.driver->push_context(gpus.primary_context(ordinal)));
     pushed_ = true;
   }
