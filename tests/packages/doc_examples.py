@@ -40,7 +40,7 @@ def missing_module(example):
         else:
             names = [node.module] if isinstance(node, ast.ImportFrom) else []
         for name in names:
-            package = name.partition(".")[0]
+            package = "torch" if name == "parquetry.torch" else name.partition(".")[0]
             if package != "parquetry" and importlib.util.find_spec(package) is None:
                 return package
     return None
