@@ -62,6 +62,12 @@ target_link_libraries(parquetry PRIVATE fmt::fmt-header-only TBB::tbb PkgConfig:
     PkgConfig::curl PkgConfig::crypto nlohmann_json::nlohmann_json)
 target_compile_definitions(parquetry PRIVATE PARQUETRY_CUDA=$<BOOL:${PARQUETRY_CUDA}>)
 
+# Only here, as it would hide a missing include from the usual build, and clang-tidy can't read it.
+if(PARQUETRY_GPU_FORMS AND NOT PARQUETRY_CUDA)
+  target_precompile_headers(parquetry PRIVATE <algorithm> <chrono> <filesystem> <functional> <map>
+      <memory> <mutex> <optional> <span> <unordered_map> <variant> <vector> <fmt/format.h>)
+endif()
+
 if(PARQUETRY_CUDA)
   file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS src/*.cu)
   target_sources(parquetry PRIVATE ${cuda_sources})

@@ -4,10 +4,10 @@
 namespace parquetry {
 namespace {
 
-using namespace std::string_literals;
+using namespace std::string_view_literals;
 
 /// Of 32 bits: an array with 1, 2 and 700.
-const std::string kBitmap = "\x3A\x30\0\0\1\0\0\0\0\0\2\0\x10\0\0\0\1\0\2\0\xBC\2"s;
+constexpr std::string_view kBitmap = "\x3A\x30\0\0\1\0\0\0\0\0\2\0\x10\0\0\0\1\0\2\0\xBC\2"sv;
 
 class TableSourceTest : public EachDevice {
  protected:
@@ -17,7 +17,7 @@ class TableSourceTest : public EachDevice {
 
 TEST_P(TableSourceTest, DeletedRowsAreNotCounted) {
   const int64_t stored = Reader(path).num_rows();
-  const Reader reader(table_source({.files = {{path, kBitmap}, {path}}}));
+  const Reader reader(table_source({.files = {{path, std::string(kBitmap)}, {path}}}));
   EXPECT_EQ(reader.num_rows(), 2 * stored - 3);
   options.limit = 3;
   EXPECT_EQ(ids_of(reader.read(options)), (std::vector{0, 3, 4}));

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "column/export.hpp"
+#include "column/side_device.hpp"
 #include "parquetry/arrow_handle.hpp"
 #include "parquetry/error.hpp"
 
@@ -110,7 +111,9 @@ TEST(Export, SharesTheBuffersAndCountsNulls) {
 TEST(Export, NamesTheGpuAndGivesAnEvent) {
   const DeviceId gpu = open_device({})->id();
   if (!gpu.is_gpu()) GTEST_SKIP() << "no GPU";
-  const Exported out(table_of({numbers("a")}, gpu));
+  Column column = numbers("a");
+  column.array = {.length = 3, .values = filled(gpu, 0, 3 * sizeof(int32_t))};
+  const Exported out(table_of({column}, gpu));
   EXPECT_EQ(out.data->device_type, ARROW_DEVICE_CUDA);
   EXPECT_EQ(out.data->device_id, gpu.ordinal);
   EXPECT_NE(out.data->sync_event, nullptr);

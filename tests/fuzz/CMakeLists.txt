@@ -16,13 +16,16 @@ add_subdirectory(../.. parquetry EXCLUDE_FROM_ALL)
 
 find_package(TBB REQUIRED)
 find_package(fmt REQUIRED)
-# The command line's printer of Variants, which walks whole values.
-add_library(variant_text OBJECT ../../cli/variant_text.cpp ../../cli/scalar_text.cpp
-    ../../cli/text.cpp ../../cli/time_text.cpp)
-target_include_directories(variant_text PRIVATE ../../src)
-target_link_libraries(variant_text PRIVATE parquetry fmt::fmt-header-only)
+# These are instrumented as the library is: the command line's printer of Variants, which walks
+# whole values, and a target whose parser is all in a header.
+add_library(instrumented OBJECT ../../cli/variant_text.cpp ../../cli/scalar_text.cpp
+    ../../cli/text.cpp ../../cli/time_text.cpp format_targets.cpp)
+target_include_directories(instrumented PRIVATE ../../src ../cpp)
+target_compile_definitions(instrumented PRIVATE PARQUETRY_CUDA=0)
+target_link_libraries(instrumented PRIVATE parquetry fmt::fmt-header-only)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/format_targets\\.cpp$")
 add_executable(fuzz ${sources})
 target_include_directories(fuzz PRIVATE ../../src ../cpp)
 target_compile_definitions(fuzz PRIVATE PARQUETRY_CUDA=0)
@@ -30,4 +33,4 @@ target_compile_definitions(fuzz PRIVATE PARQUETRY_CUDA=0)
 target_compile_options(fuzz PRIVATE -Wall -Wextra -Wno-missing-field-initializers
     -fno-sanitize=fuzzer-no-link,undefined -fno-sanitize-coverage=inline-8bit-counters,pc-table)
 target_link_options(fuzz PRIVATE -fsanitize=address,undefined,fuzzer)
-target_link_libraries(fuzz PRIVATE variant_text parquetry TBB::tbb)
+target_link_libraries(fuzz PRIVATE instrumented parquetry TBB::tbb)
