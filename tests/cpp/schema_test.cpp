@@ -64,7 +64,8 @@ TEST(Schema, RefusesMalformedTypes) {
   EXPECT_ERROR(UnsupportedError, "DECIMAL(77, 0)",
                leaf_of(logical(kByteArray, 5, Struct().i32(1, 0).i32(2, 77))));
   EXPECT_ERROR(UnsupportedError, "UNKNOWN(8)", leaf_of(of(PhysicalType{8})));
-  EXPECT_ERROR(CorruptFileError, "neither", leaf_of(column("a", Repetition{3})));
+  EXPECT_ERROR(UnsupportedError, "VECTOR", leaf_of(column("a", Repetition{3})));
+  EXPECT_ERROR(CorruptFileError, "neither", leaf_of(column("a", Repetition{4})));
 }
 
 TEST(Schema, AFaultyTypeMattersOnlyIfItIsRead) {
