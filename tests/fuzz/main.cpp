@@ -71,6 +71,11 @@ std::string_view pick_bytes(Parts input, std::minstd_rand& random) {
 }  // namespace
 }  // namespace parquetry::fuzz
 
+/// A thread that starts during the last check for leaks holds a buffer of glibc's, before
+/// LeakSanitizer knows its stack. parquetry itself never calls that function.
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+extern "C" const char* __lsan_default_suppressions() { return "leak:pthread_getattr_np\n"; }
+
 extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t most);
 
 /// A whole file is full of offsets, so most of its changes leave its other bytes in their places.
