@@ -65,3 +65,10 @@ def pytest_terminal_summary(terminalreporter):
 def server():
     with RangeServer() as server:
         yield server
+
+
+@pytest.fixture
+def url(server):
+    from web_files import DATA
+
+    return server.put("a.parquet", DATA)

@@ -21,11 +21,6 @@ pytest.importorskip("fsspec")
 pytest.importorskip("aiohttp")
 
 
-@pytest.fixture
-def url(server):
-    return server.put("a.parquet", DATA)
-
-
 def test_credentials_stay_out_of_names_and_errors(server, url):
     secret = url.replace("://", "://me:hunter2@") + "?signature=ses/ame"
     table = parquetry.read(secret, ["id"], num_rows=1, file_column="file")

@@ -22,11 +22,6 @@ pytest.importorskip("fsspec")
 pytest.importorskip("aiohttp")
 
 
-@pytest.fixture
-def url(server):
-    return server.put("a.parquet", DATA)
-
-
 def shorten(request):
     request.give(request.first, request.first + min(len(request.body), 50_000))
 

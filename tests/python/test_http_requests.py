@@ -31,11 +31,6 @@ pytest.importorskip("aiohttp")
 SHARE = 1536 << 10
 
 
-@pytest.fixture
-def url(server):
-    return server.put("a.parquet", DATA)
-
-
 @pytest.mark.parametrize("codec", ["snappy", "brotli"])
 def test_a_whole_file_is_spread_over_connections(server, device, codec):
     data = file_of(compression=codec, compression_level=1 if codec == "brotli" else None)

@@ -11,17 +11,9 @@ import pytest
 
 import parquetry
 from commands import command, terminal
-from web_files import (
-    DATA,
-)
 
 pytest.importorskip("fsspec")
 pytest.importorskip("aiohttp")
-
-
-@pytest.fixture
-def url(server):
-    return server.put("a.parquet", DATA)
 
 
 def test_a_long_fetch_shows_progress(url, stalled):
