@@ -4,6 +4,7 @@ import base64
 import json
 import os
 import time
+from unittest import mock
 from urllib.parse import parse_qsl, urlsplit
 from xml.sax.saxutils import escape
 
@@ -50,10 +51,13 @@ def ours(server):
 
 def check_reads(server, root, system):
     options = {"filesystem": system, "device": "cpu"}
-    assert_same(parquetry.read(f"{root}/a", ["a"], **options).to_arrow(), TABLE.select(["a"]))
+    with mock.patch.object(system, "info", wraps=system.info) as info:
+        assert_same(parquetry.read(f"{root}/a", ["a"], **options).to_arrow(), TABLE.select(["a"]))
+    # gcsfs races two lookups for each, so the number of its requests varies.
+    assert info.call_count == 1
     assert len(ours(server)) == 1 + GROUPS
     assert sum(request.sent for request in ours(server)) == TAIL + stored_bytes(DATA, 1)
-    assert len(server.requests) <= len(ours(server)) + 2
+    assert server.bytes_sent - sum(request.sent for request in ours(server)) < 1000
     assert parquetry.read(f"{root}/{ODD_NAME}", **options).to_arrow()["n"].to_pylist() == [7]
     server.reset()
     got = parquetry.read(f"{root}/sales", **options).to_arrow()
