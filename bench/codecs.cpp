@@ -88,8 +88,8 @@ Pages load_pages(const char* path) {
   pages.stored.resize(pages.stored.size() + kSlackAfter);
   pages.plain.resize(pages.places.back().plain_at + pages.places.back().plain_size + kSlackAfter);
   tbb::parallel_for_each(pages.places, [&](const Pages::Place& place) {
-    if (decompress_with_library(pages.codec, {&pages.stored[place.stored_at], place.stored_size},
-                                {&pages.plain[place.plain_at], place.plain_size}) != Fault::kNone) {
+    if (decompress_page(pages.codec, {&pages.stored[place.stored_at], place.stored_size},
+                        {&pages.plain[place.plain_at], place.plain_size}) != Fault::kNone) {
       throw CorruptFileError("a page doesn't decompress");
     }
   });

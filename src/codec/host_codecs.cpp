@@ -5,7 +5,6 @@
 #include <libdeflate.h>
 #include <lz4.h>
 #include <lz4frame.h>
-#include <snappy-c.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
@@ -13,6 +12,7 @@
 #include <optional>
 
 #include "base/errors.hpp"
+#include "codec/snappy/on_host.hpp"
 #include "parquetry/error.hpp"
 
 namespace parquetry {
@@ -32,17 +32,6 @@ char* as_chars(Target bytes) { return reinterpret_cast<char*>(bytes.data()); }
 
 Fault check_size(size_t produced, size_t wanted) {
   return produced == wanted ? Fault::kNone : Fault::kDecompressedSize;
-}
-
-Fault snappy(Stored stored, Target target) {
-  size_t size = 0;
-  if (snappy_uncompressed_length(as_chars(stored), stored.size(), &size) != SNAPPY_OK) {
-    return Fault::kCompressedStream;
-  }
-  if (size != target.size()) return Fault::kDecompressedSize;
-  const snappy_status status =
-      snappy_uncompress(as_chars(stored), stored.size(), as_chars(target), &size);
-  return status == SNAPPY_OK ? Fault::kNone : Fault::kCompressedStream;
 }
 
 Fault zstd(Stored stored, Target target) {
@@ -164,10 +153,10 @@ Fault lz4_legacy(Stored stored, Target target) {
 
 }  // namespace
 
-Fault decompress_with_library(Codec codec, Stored stored, Target target) {
+Fault decompress_page(Codec codec, Stored stored, Target target) {
   switch (codec) {
     case Codec::kSnappy:
-      return snappy(stored, target);
+      return decompress_snappy(stored, target);
     case Codec::kGzip:
       return gzip(stored, target);
     case Codec::kBrotli:

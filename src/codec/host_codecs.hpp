@@ -1,4 +1,4 @@
-// Every codec, by its usual library.
+// Every codec on one host thread. All but Snappy are left to their usual libraries.
 #pragma once
 
 #include <span>
@@ -10,7 +10,6 @@ namespace parquetry {
 
 /// Fills all of `target`, or says why not. Both sizes are below 2^31. Any thread may call it.
 /// Throws UnsupportedError for LZO and unknown codecs.
-Fault decompress_with_library(Codec codec, std::span<const uint8_t> stored,
-                              std::span<uint8_t> target);
+Fault decompress_page(Codec codec, std::span<const uint8_t> stored, std::span<uint8_t> target);
 
 }  // namespace parquetry

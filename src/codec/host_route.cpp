@@ -79,7 +79,7 @@ class StoredOnHost {
 void decompress_batch(Batch batch, const StoredOnHost& stored, uint8_t* output, FaultSink faults) {
   for (const CompressedPage& page : batch) {
     const Fault fault =
-        decompress_with_library(page.codec, stored.of(page.stored), {output, page.target_size});
+        decompress_page(page.codec, stored.of(page.stored), {output, page.target_size});
     if (fault != Fault::kNone) faults.raise(page.stored.page, fault);
     const size_t padded = target_end(page) - page.target;
     std::memset(output + page.target_size, 0, padded - page.target_size);

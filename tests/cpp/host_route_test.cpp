@@ -122,7 +122,7 @@ constexpr Format kFormats[] = {
 
 Fault fault_of(const Format& format, const Bytes& stored, size_t size) {
   Bytes target(size);
-  return decompress_with_library(format.codec, stored, target);
+  return decompress_page(format.codec, stored, target);
 }
 
 TEST(HostCodecsTest, AWrongSizeOrACutStreamIsAFault) {

@@ -12,10 +12,10 @@
 #include <optional>
 
 #include "base/lanes/loads.hpp"
-#include "codec/host_codecs.hpp"
 #include "codec/in_lanes.hpp"
 #include "each_device.hpp"
 #include "lz_scripts.hpp"
+#include "reference_codecs.hpp"
 
 namespace parquetry::test {
 
@@ -120,11 +120,7 @@ inline Page gzip_page(const std::string& plain, int level = 5) {
 
 /// What the codec's own library makes of a page, if it takes it.
 inline std::optional<std::string> by_library(const Page& page) {
-  std::string plain(page.size, 0);
-  const Fault fault = decompress_with_library(
-      page.codec, {reinterpret_cast<const uint8_t*>(page.stream.data()), page.stream.size()},
-      {reinterpret_cast<uint8_t*>(plain.data()), plain.size()});
-  return fault == Fault::kNone ? std::optional(plain) : std::nullopt;
+  return by_library(page.codec, page.stream, page.size);
 }
 
 class LaneCodecs : public EachDevice {

@@ -33,4 +33,4 @@ target_compile_definitions(fuzz PRIVATE PARQUETRY_CUDA=0)
 target_compile_options(fuzz PRIVATE -Wall -Wextra -Wno-missing-field-initializers
     -fno-sanitize=fuzzer-no-link,undefined -fno-sanitize-coverage=inline-8bit-counters,pc-table)
 target_link_options(fuzz PRIVATE -fsanitize=address,undefined,fuzzer)
-target_link_libraries(fuzz PRIVATE instrumented parquetry TBB::tbb)
+target_link_libraries(fuzz PRIVATE instrumented parquetry TBB::tbb snappy)

@@ -8,8 +8,8 @@
 #include <optional>
 
 #include "base/lanes/loads.hpp"
-#include "codec/host_codecs.hpp"
 #include "codec/in_lanes.hpp"
+#include "reference_codecs.hpp"
 #include "targets.hpp"
 
 namespace parquetry::fuzz {
@@ -70,11 +70,7 @@ Page draw_page(Codec codec, Choices choices) {
 }
 
 std::optional<std::string> by_library(Codec codec, const Page& page) {
-  std::string plain(page.size, 0);
-  const Fault fault = decompress_with_library(
-      codec, {reinterpret_cast<const uint8_t*>(page.stream.data()), page.stream.size()},
-      {reinterpret_cast<uint8_t*>(plain.data()), plain.size()});
-  return fault == Fault::kNone ? std::optional(plain) : std::nullopt;
+  return test::by_library(codec, page.stream, page.size);
 }
 
 /// The libraries let pass LZ4 offsets of 0, and ZSTD bit streams that don't end exactly.
@@ -113,6 +109,9 @@ void fuzz_codec(Parts input, Codec codec) {
   while (!input.empty() && pages.size() < kMostPages) {
     const Page page = draw_page(codec, Choices(input.next()));
     if (page.stream.empty()) continue;
+    require(codec != Codec::kSnappy ||
+                test::by_host(codec, page.stream, page.size) == by_library(codec, page),
+            "the host's Snappy takes what the library does, with the same bytes");
     placed.push_back(place(*device, codec, page, pages.size(), buffers));
     pages.push_back(page);
   }

@@ -9,6 +9,13 @@ struct SnappyFormat {
   static constexpr bool kPairs = false;
   static constexpr bool kInPieces = true;
 
+  // An element's kind is its tag's two low bits.
+  static constexpr uint32_t kLiterals = 0;
+  static constexpr uint32_t kNearCopy = 1;
+  static constexpr uint32_t kFarCopy = 3;
+  /// From this value up, a literal tag's field says how many bytes hold the length.
+  static constexpr uint32_t kFirstLongField = 60;
+
   /// The output's size, as a varint of 32 bits.
   static PQ_INLINE Header header(Bytes bytes) {
     uint64_t size = 0;
@@ -56,12 +63,6 @@ struct SnappyFormat {
   }
 
  private:
-  static constexpr uint32_t kLiterals = 0;
-  static constexpr uint32_t kNearCopy = 1;
-  static constexpr uint32_t kFarCopy = 3;
-  /// From this value up, a literal tag's field says how many bytes hold the length.
-  static constexpr uint32_t kFirstLongField = 60;
-
   static PQ_INLINE Element read_long(uint32_t operand, uint32_t at, uint32_t kind, uint32_t field) {
     if (kind == kFarCopy) return {.next = at + 5, .copy_size = field + 1, .offset = operand};
     const uint32_t length_bytes = field - kFirstLongField + 1;
