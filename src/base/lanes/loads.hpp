@@ -132,6 +132,16 @@ PQ_INLINE void prefetch([[maybe_unused]] const void* address) {
 #endif
 }
 
+/// Asks for bytes that a host thread will soon need. A CPU's own prefetcher falls behind where work
+/// on a tile comes between bursts of loads or stores. It never faults.
+inline void prefetch_on_host(const void* bytes, size_t size) {
+  constexpr size_t kLine = 64;
+  for (size_t at = 0; at < size; at += kLine) {
+    __builtin_prefetch(static_cast<const uint8_t*>(bytes) + at);
+    asm volatile("");  // GCC drops a loop that only prefetches.
+  }
+}
+
 /// Brings a few bytes all the way into the multiprocessor's own cache, with one wait.
 PQ_INLINE void warm_up([[maybe_unused]] const uint8_t* bytes, [[maybe_unused]] uint32_t size) {
 #ifdef __CUDA_ARCH__

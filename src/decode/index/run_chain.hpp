@@ -56,7 +56,12 @@ class RunFormat : public StreamFormat {
   [[nodiscard]] PQ_INLINE uint32_t least_segment_size() const {
     return size_ / divide_up(wanted_, 256U);
   }
-  [[nodiscard]] PQ_INLINE uint32_t known_items() const { return size_ <= 32 ? size_ / 2 + 1 : 0; }
+  /// A CPU takes this bound for short runs too: it saves their count, and is near enough.
+  [[nodiscard]] PQ_INLINE uint32_t known_items() const {
+    return size_ <= 32 || (!kGpuForms && size_ <= wanted_ / 2 && starts_with_short_runs())
+               ? size_ / 2 + 1
+               : 0;
+  }
   static PQ_INLINE uint64_t table_size(uint32_t items) { return room_for<Run>(items + 1ULL); }
 
   [[nodiscard]] PQ_INLINE Hop<uint32_t> emit(uint64_t table,
@@ -73,6 +78,13 @@ class RunFormat : public StreamFormat {
   }
 
  private:
+  [[nodiscard]] PQ_INLINE bool starts_with_short_runs() const {
+    constexpr uint32_t kShortRun = 16;
+    uint32_t at = 0;
+    for (uint32_t run = 0; run < kProofHops; ++run) at = hop(at).next;
+    return at <= kProofHops * kShortRun;
+  }
+
   /// A sound run with a header of one or two bytes takes one round of loads and no branch.
   PQ_INLINE Hop<uint32_t> parse(uint32_t at, uint32_t& body) const {
     uint32_t words[2];

@@ -97,13 +97,8 @@ class StringFormat : public StreamFormat {
   /// memory. Beyond some hundreds of bytes, fetching all lines takes longer than that wait.
   PQ_INLINE void look_ahead([[maybe_unused]] uint32_t at, [[maybe_unused]] uint32_t length) const {
 #ifndef __CUDA_ARCH__
-    constexpr uint32_t kLine = 64;
     constexpr size_t kDistance = 2048;
-    if (length < kLine / 2 || length > 12 * kLine) return;
-    for (uint32_t i = 0; i <= length; i += kLine) {
-      __builtin_prefetch(bytes_ + kDistance + at + i);
-      asm volatile("");  // GCC drops a loop that only prefetches.
-    }
+    if (length >= 32 && length <= 768) prefetch_on_host(bytes_ + kDistance + at, length + 1);
 #endif
   }
 

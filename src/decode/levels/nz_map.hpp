@@ -4,6 +4,7 @@
 #pragma once
 
 #include "column/bitmap.hpp"
+#include "decode/levels/tile_bits.hpp"
 #include "decode/levels/tile_levels.hpp"
 
 namespace parquetry {
@@ -54,6 +55,10 @@ struct NzMap {
   [[nodiscard]] PQ_INLINE uint32_t word_count() const { return divide_up(slots, 32U); }
   [[nodiscard]] PQ_INLINE SlotWord word(uint32_t index) const { return buffer.slots[index]; }
 
+  [[nodiscard]] PQ_INLINE LaneWords valid() const {
+    return lanes::per_lane([&](uint32_t lane) { return word(lane).valid; });
+  }
+
   /// The value of the valid slot with this rank.
   [[nodiscard]] PQ_INLINE uint32_t value_of(uint32_t rank) const {
     if (!has_gaps) return first_taken + rank;
@@ -86,6 +91,7 @@ PQ_INLINE NzMap map_slots(const CountedTile& tile, const LaneWords& valid, uint3
 
 /// Keeps the bits that `slots` names, moved together, and returns their number.
 PQ_INLINE uint32_t keep_slots(LaneWords& bits, const LaneWords& slots, MapBuffer& buffer) {
+  if constexpr (!kGpuForms) return compress_tile(bits, slots);
   LaneWords before;
   const uint32_t count = rank_words(slots, before);
   lanes::sync();

@@ -199,6 +199,39 @@ PQ_INLINE void pack_runs(const PageStream& stream, uint32_t first, uint32_t coun
   }
 }
 
+/// The same for one thread, which takes the runs in turn. Their kinds come in no pattern, so a
+/// short run takes no branch.
+template <uint32_t kWidth>
+void pack_runs_in_turn(const PageStream& stream, uint32_t first, uint32_t count, uint32_t usual,
+                       uint32_t* words) {
+  constexpr uint32_t kPerLoad = 56 / kWidth;
+  constexpr uint64_t kOnes = ((uint64_t{1} << kPerLoad * kWidth) - 1) / ((1U << kWidth) - 1);
+  uint64_t packed[lanes::kCount / 2 * kWidth + 1] = {};
+  const uint8_t* const bytes = stream.bytes;
+  const uint64_t usual_bits = usual * kOnes;
+  const Run* run = runs_of(stream) + run_holding(stream, first);
+  size_t bit = size_t{first - run->first} * kWidth;
+  for (uint32_t done = 0; done < count; ++run, bit = 0) {
+    const uint32_t end = min_of(run[1].first - first, count);
+    const uint8_t* body = bytes + run->position();
+    const uint64_t if_packed = 0 - uint64_t{run->packed()};
+    const uint64_t repeated = ((*body * kOnes) & ~if_packed) ^ usual_bits;
+    const bool has_work = (if_packed | repeated) != 0;
+    do {
+      const uint64_t stored = load_u64(body + (bit / 8 & if_packed)) >> bit % 8;
+      const uint64_t mask = (uint64_t{1} << min_of(end - done, kPerLoad) * kWidth) - 1;
+      const uint64_t bits = ((stored & if_packed) ^ repeated) & mask;
+      const size_t place = size_t{done} * kWidth;
+      packed[place / 64] |= bits << place % 64;
+      packed[place / 64 + 1] |= bits >> 1 >> (63 - place % 64);
+      done += kPerLoad;
+      bit += size_t{kPerLoad} * kWidth;
+    } while (done < (has_work ? end : 0));
+    done = end;
+  }
+  std::memcpy(words, packed, sizeof(Plane) * kWidth);
+}
+
 /// The planes of 32 values that are bit-packed in `words`. The last word is spare.
 template <uint32_t kWidth>
 PQ_INLINE void split_planes(const uint32_t (&words)[kWidth + 1], uint32_t (&planes)[kWidth]) {
@@ -217,22 +250,18 @@ PQ_INLINE void split_planes(const uint32_t (&words)[kWidth + 1], uint32_t (&plan
 template <uint32_t kWidth>
 PQ_INLINE void expand_narrow_runs(const PageStream& stream, uint32_t first, uint32_t count,
                                   uint32_t usual, Plane* planes) {
-  if constexpr (!kGpuForms) {
-    return for_each_word(stream, first, count,
-                         [&](uint32_t lane, uint32_t& run, uint32_t from, uint32_t own) {
-                           uint32_t words[kWidth] = {};
-                           if (own != 0) read_run_planes(stream, run, from, own, words);
-                           for (uint32_t b = 0; b < kWidth; ++b) planes[b][lane] = words[b];
-                         });
-  }
   // The planes' own memory holds the packed values meanwhile.
   auto* packed = reinterpret_cast<uint32_t*>(planes);
-  lanes::each([&](uint32_t lane) {
-    PQ_UNROLL
-    for (uint32_t b = 0; b < kWidth; ++b) planes[b][lane] = 0;
-  });
-  lanes::sync();
-  pack_runs<kWidth>(stream, first, count, usual, packed);
+  if constexpr (kGpuForms) {
+    lanes::each([&](uint32_t lane) {
+      PQ_UNROLL
+      for (uint32_t b = 0; b < kWidth; ++b) planes[b][lane] = 0;
+    });
+    lanes::sync();
+    pack_runs<kWidth>(stream, first, count, usual, packed);
+  } else {
+    pack_runs_in_turn<kWidth>(stream, first, count, usual, packed);
+  }
   lanes::sync();
   LaneWords split[kWidth];
   lanes::each([&](uint32_t lane) {

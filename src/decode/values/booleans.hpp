@@ -2,7 +2,7 @@
 #pragma once
 
 #include "column/bitmap.hpp"
-#include "decode/levels/nz_map.hpp"
+#include "decode/values/place.hpp"
 
 namespace parquetry {
 
@@ -17,6 +17,10 @@ struct BooleanDecoder {
     if (map.taken == 0 || !tile.require(stream, map.first_value + map.reach)) return;
     if (tile.page.from_dictionary && !tile.require_dictionary()) return;
     auto* bitmap = reinterpret_cast<uint32_t*>(tile.target().values);
+    if constexpr (!kGpuForms) {
+      if (takes_a_stretch(map) && !tile.page.from_dictionary)
+        return decode_stretch(stream, map, bitmap);
+    }
     lanes::each([&](uint32_t lane) {
       const SlotWord word = map.word(lane);
       const uint32_t count = count_bits(word.valid);
@@ -34,6 +38,22 @@ struct BooleanDecoder {
   }
 
  private:
+  /// On the host.
+  static void decode_stretch(const PageStream& stream, const NzMap& map, uint32_t* bitmap) {
+    const uint8_t* bytes = stream.bytes;
+    uint32_t first = map.first_value + map.first_taken;
+    uint32_t packed[lanes::kCount + 2] = {};
+    if (stream.kind != StreamKind::kBits) {
+      pack_runs_in_turn<1>(stream, first, map.taken, 0, packed);
+      bytes = reinterpret_cast<const uint8_t*>(packed);
+      first = 0;
+    }
+    LaneWords bits = lanes::per_lane(
+        [&](uint32_t lane) { return load_bits(bytes, first + map.word(lane).before); });
+    deposit_words(bits, map.valid());
+    write_tile_bits<false>(bitmap, map.first_slot, map.slots, bits);
+  }
+
   static PQ_INLINE uint32_t read(const Tile& tile, const PageStream& stream, uint32_t first,
                                  uint32_t count) {
     if (stream.kind == StreamKind::kBits) return load_bits(stream.bytes, first);

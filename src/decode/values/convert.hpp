@@ -63,6 +63,11 @@ PQ_INLINE uint64_t narrow_timestamp(const uint8_t* bytes, bool& overflow) {
 
 /// A big-endian number of 1 to 16 bytes.
 PQ_INLINE Words<4> from_big_endian(const uint8_t* bytes, uint32_t size) {
+  if constexpr (!kGpuForms) {
+    const __uint128_t all = __uint128_t{__builtin_bswap64(load_u64(bytes))} << 64 |
+                            __builtin_bswap64(load_u64(bytes + 8));
+    return __builtin_bit_cast(Words<4>, static_cast<__int128_t>(all) >> (128 - 8 * size));
+  }
   const uint32_t top = swap_bytes(load_u32(bytes));
   Words<4> value;
   PQ_UNROLL
@@ -150,6 +155,13 @@ PQ_INLINE bool place_wordwise(const OutputTile& tile, const NzMap& map, const So
     }
     return false;
   }
+}
+
+/// Whether values of this size go to their slots unchanged.
+template <class Value>
+bool is_stored_as(const LeafType& type) {
+  return type.conversion == Conversion::kLittleEndian && type.stored_width == sizeof(Value) &&
+         type.width == sizeof(Value);
 }
 
 template <class Source>

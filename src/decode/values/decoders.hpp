@@ -66,6 +66,10 @@ PQ_INLINE void write_validity(const OutputTile& tile, const NzMap& map) {
       tile.outputs.level_targets[tile.leaf.first_level + tile.leaf.max_definition].buffer;
   if (bitmap == nullptr) return;
   const LaneWords slots = first_bits(map.slots);
+  if constexpr (!kGpuForms) {
+    return write_tile_bits<true>(static_cast<uint32_t*>(bitmap), map.first_slot, map.slots,
+                                 slots & ~map.valid());
+  }
   lanes::each([&](uint32_t lane) {
     clear_bits(in_device_memory(static_cast<uint32_t*>(bitmap)), map.first_slot + lane * 32,
                slots[lane] == ~0U, slots[lane] & ~map.word(lane).valid);

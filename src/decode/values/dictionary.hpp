@@ -38,6 +38,34 @@ class DictionaryIndices {
   mutable uint32_t highest_ = 0;
 };
 
+/// On the host: writes entry(index) for each value of the tile's stretch, with one look for a whole
+/// run. False if something is amiss, which DictionaryIndices then finds; it may be only padding.
+template <class Value, class Entry>
+bool look_up_stretch(const CountedTile& tile, const NzMap& map, Value* values, Entry entry) {
+  const PageStream& stream = tile.stream(StreamRole::kValues);
+  if (!takes_a_stretch(map) || map.first_value + map.reach > stream.available ||
+      tile.page.dictionary == BatchChunk::kNoDictionary || tile.page.dictionary_size == 0) {
+    return false;
+  }
+  const uint32_t last = tile.page.dictionary_size - 1;
+  const uint32_t width = stream.bit_width;
+  bool within = true;
+  expand_runs(
+      stream, map.first_value + map.first_taken, map.taken, values,
+      [&](uint32_t index) {
+        within &= index <= last;
+        return entry(min_of(index, last));
+      },
+      [&](const uint8_t* bytes, uint32_t groups, Value* target) {
+        alignas(32) uint32_t indices[kTileValues + kUnpackGroup];
+        within &= unpack_groups_up_to(bytes, width, groups, indices, last);
+        for (size_t at = 0; at < size_t{groups} * kUnpackGroup; at += kUnpackGroup) {
+          for (size_t i = at; i < at + kUnpackGroup; ++i) target[i] = entry(indices[i]);
+        }
+      });
+  return within;
+}
+
 /// The dictionary's entries have been decoded to the leaf's type already.
 struct DictionaryDecoder {
   static constexpr Decoder kId = Decoder::kDictionary;
@@ -62,11 +90,13 @@ struct DictionaryDecoder {
   };
 
   static PQ_INLINE void decode(const OutputTile& tile, const NzMap& map, Shared& shared) {
+    if constexpr (!kGpuForms) {
+      if (decode_stretch<uint8_t, uint16_t, uint32_t, uint64_t, Words<4>>(tile, map)) return;
+    }
     DictionaryIndices indices;
     if (!indices.open(tile, map, shared)) return;
     const uint32_t width = tile.leaf.type.width;
-    const uint8_t* all = tile.outputs.value_targets[tile.batch.leaf_count + tile.page.leaf].values;
-    const Entries entries{indices, all + tile.page.dictionary_base * width, width};
+    const Entries entries{indices, entries_of(tile, width), width};
     void* target = tile.target().values;
     switch (width) {
       case 1:
@@ -88,6 +118,27 @@ struct DictionaryDecoder {
         place_bytewise(tile, map, entries, {.stored_width = width, .width = width});
     }
     indices.check(tile);
+  }
+
+ private:
+  static PQ_INLINE const uint8_t* entries_of(const OutputTile& tile, uint32_t width) {
+    const uint8_t* all = tile.outputs.value_targets[tile.batch.leaf_count + tile.page.leaf].values;
+    return all + tile.page.dictionary_base * width;
+  }
+
+  /// With the one of these types that is as wide as the leaf's.
+  template <class Value, class... Others>
+  static bool decode_stretch(const OutputTile& tile, const NzMap& map) {
+    if (tile.leaf.type.width != sizeof(Value)) {
+      if constexpr (sizeof...(Others) != 0) return decode_stretch<Others...>(tile, map);
+      return false;
+    }
+    const auto* entries = reinterpret_cast<const Value*>(entries_of(tile, sizeof(Value)));
+    RunValues<Value> taken;
+    const auto entry = [entries](size_t index) { return load(entries + index); };
+    if (!look_up_stretch(tile, map, taken.data(), entry)) return false;
+    place_stretch<Value>(tile.target().values, map, taken.data());
+    return true;
   }
 };
 

@@ -1,7 +1,7 @@
 // Moves a tile's values to their slots, as the nz map says.
 #pragma once
 
-#include "decode/levels/nz_map.hpp"
+#include "decode/values/expand.hpp"
 
 namespace parquetry {
 
@@ -100,10 +100,28 @@ PQ_INLINE void for_each_slot(const NzMap& map, Fetch fetch, Store store) {
   }
 }
 
+/// On the host: whether the tile takes some values, and they lie side by side.
+PQ_INLINE bool takes_a_stretch(const NzMap& map) { return map.taken != 0 && !map.has_gaps; }
+
+/// Writes such a stretch, which starts at `taken`, to the tile's slots of `values`.
+template <class Value>
+void place_stretch(void* values, const NzMap& map, const void* taken) {
+  expand_values<sizeof(Value)>(static_cast<const uint8_t*>(taken), map,
+                               static_cast<uint8_t*>(values) + map.first_slot * sizeof(Value));
+}
+
 /// Writes fetch(value) to the tile's slots of `values`.
 template <class Fetch>
 PQ_INLINE void place_values(void* values, const NzMap& map, Fetch fetch) {
   using Value = decltype(fetch(0U));
+  // Wider values take longer to move twice than their nulls cost in branches.
+  if constexpr (!kGpuForms && sizeof(Value) <= 8) {
+    if (takes_a_stretch(map) && map.taken != map.slots) {
+      alignas(32) Value taken[kTileValues + kSlackAfter];
+      for (size_t i = 0; i < map.taken; ++i) taken[i] = fetch(map.first_taken + i);
+      return place_stretch<Value>(values, map, taken);
+    }
+  }
   Value* slots = in_device_memory(static_cast<Value*>(values) + map.first_slot);
   for_each_slot(map, fetch, [slots](auto slot, const Value& value) { slots[slot] = value; });
 }

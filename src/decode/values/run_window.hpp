@@ -1,6 +1,8 @@
 // Gives any of a tile's values from a run-length stream.
 #pragma once
 
+#include <functional>
+
 #include "decode/index/run_chain.hpp"
 #include "decode/values/place.hpp"
 #include "decode/values/unpack.hpp"
@@ -82,35 +84,50 @@ class RankedRuns {
   uint32_t mask_ = 0;
 };
 
-/// Expands the tile's runs one after another, which suits a CPU.
+/// A tile's values on the host. Runs are written in whole groups, so they spill over both ends.
+template <class Value>
+struct RunValues {
+  alignas(32) Value padded[kFillGroup + kTileValues + kFillGroup];
+
+  Value* data() { return padded + kFillGroup; }
+};
+
+/// Expands `count` values from `first` on, one run after another, which suits a CPU. A repeated
+/// value is written as shape(value), and unpack(bytes, groups, target) writes packed ones.
+template <class Value, class Shape, class Unpack>
+void expand_runs(const PageStream& stream, uint32_t first, uint32_t count, Value* values,
+                 Shape shape, Unpack unpack) {
+  const Run* run = runs_of(stream) + run_holding(stream, first);
+  const uint8_t* const stream_bytes = stream.bytes;
+  const uint32_t width = stream.bit_width;
+  for (uint32_t done = 0; done < count; ++run) {
+    const uint32_t end = min_of(run[1].first - first, count);
+    const uint8_t* bytes = stream_bytes + run->position();
+    if (run->packed()) {
+      const uint32_t skipped = first + done - run->first;
+      const uint32_t early = skipped % kUnpackGroup;
+      unpack(bytes + size_t{skipped / kUnpackGroup} * width,
+             divide_up(early + end - done, kUnpackGroup), values + done - early);
+    } else {
+      const Value value = shape(load_u32(bytes) & low_bits(width));
+      for (size_t at = done; at < end; at += kFillGroup) {
+        for (size_t i = 0; i < kFillGroup; ++i) values[at + i] = value;
+      }
+    }
+    done = end;
+  }
+}
+
 class ExpandedRuns {
  public:
-  struct Shared {
-    /// Runs are written in whole groups, so they spill over both ends.
-    uint32_t values[kUnpackGroup + kTileValues + kFillGroup];
-  };
+  using Shared = RunValues<uint32_t>;
 
   void open(const PageStream& stream, uint32_t first, uint32_t count, Shared& shared) {
-    const Run* run = runs_of(stream) + run_holding(stream, first);
-    const uint32_t width = stream.bit_width;
-    uint32_t* values = shared.values + kUnpackGroup;
-    values_ = values;
-    for (uint32_t done = 0; done < count; ++run) {
-      const uint32_t end = min_of(run[1].first - first, count);
-      const uint8_t* bytes = stream.bytes + run->position();
-      if (run->packed()) {
-        const uint32_t skipped = first + done - run->first;
-        const uint32_t early = skipped % kUnpackGroup;
-        unpack_groups(bytes + size_t{skipped / kUnpackGroup} * width, width,
-                      divide_up(early + end - done, kUnpackGroup), values + done - early);
-      } else {
-        const uint32_t value = load_u32(bytes) & low_bits(width);
-        for (uint32_t at = done; at < end; at += kFillGroup) {
-          for (size_t i = 0; i < kFillGroup; ++i) values[at + i] = value;
-        }
-      }
-      done = end;
-    }
+    values_ = shared.data();
+    expand_runs(stream, first, count, shared.data(), std::identity(),
+                [&](const uint8_t* bytes, uint32_t groups, uint32_t* target) {
+                  unpack_groups(bytes, stream.bit_width, groups, target);
+                });
   }
 
   [[nodiscard]] uint32_t at(size_t value) const { return values_[value]; }

@@ -50,8 +50,31 @@ struct SplitDecoder {
     for (uint32_t i = 0; i < min_of(width, 8U); ++i) {
       prefetch_bytes(source.bytes + size_t{i} * count, map.reach);
     }
+    if constexpr (!kGpuForms) {
+      if (interleave<uint32_t>(tile, map, source) || interleave<uint64_t>(tile, map, source)) {
+        return rebase_slots(tile, map);
+      }
+    }
     place_fixed(tile, map, source);
     rebase_slots(tile, map);
+  }
+
+ private:
+  /// For the host, whose compiler makes a few shuffles of this loop.
+  template <class Value>
+  static bool interleave(const OutputTile& tile, const NzMap& map, SplitValues source) {
+    if (!is_stored_as<Value>(tile.leaf.type) || !takes_a_stretch(map)) return false;
+    alignas(32) uint8_t taken[kTileValues * sizeof(Value) + kSlackAfter];
+    source.bytes += map.first_taken;
+    for (size_t value = 0; value < map.taken; ++value) {
+      for (uint32_t i = 0; i < sizeof(Value); ++i)
+        taken[value * sizeof(Value) + i] = source.byte(value, i);
+    }
+    for (size_t i = 0; i < sizeof(Value); ++i) {
+      prefetch_on_host(source.bytes + i * source.stream_size + map.taken, map.taken);
+    }
+    place_stretch<Value>(tile.target().values, map, taken);
+    return true;
   }
 };
 

@@ -61,6 +61,9 @@ class Utf8Text {
     const uint64_t first = max_of<uint64_t>(span * kBlocks, kFirstInner);
     const uint64_t end = max_of(first, min_of((span + 1) * kBlocks, end_ / kBlock));
     const auto* blocks = reinterpret_cast<const Words<4>*>(base_) + first;
+    if constexpr (!kGpuForms) {
+      return has_bad_word(reinterpret_cast<const uint32_t*>(blocks), (end - first) * kBlock / 4);
+    }
     uint32_t faults = 0;
     lanes::spread(static_cast<uint32_t>(end - first), [&](uint32_t index) {
       const Words<4> block = load(blocks + index);
@@ -80,6 +83,23 @@ class Utf8Text {
   static constexpr uint32_t kBlock = sizeof(Words<4>);
   /// The first block that is sure to have four of the text's bytes before it.
   static constexpr uint32_t kFirstInner = 2;
+
+  /// For the host, in chunks that are long enough to vectorise.
+  static bool has_bad_word(const uint32_t* words, size_t count) {
+    constexpr size_t kChunk = 32;
+    uint32_t faults = 0;
+    const auto check = [&](size_t size) {
+      for (size_t i = 0; i < size; ++i) faults |= utf8_faults(load(words + i - 1), load(words + i));
+    };
+    for (; count >= kChunk; count -= kChunk, words += kChunk) {
+      prefetch_on_host(words + 16 * kChunk, kChunk * 4);
+      uint32_t bits = 0;
+      for (size_t i = 0; i < kChunk; ++i) bits |= load(words + i);
+      if (((bits | load(words - 1)) & kTopBits) != 0) check(kChunk);
+    }
+    check(count);
+    return faults != 0;
+  }
 
   /// With zeros for the bytes outside the text.
   [[nodiscard]] PQ_INLINE uint32_t own_word(uint64_t at) const {
