@@ -30,10 +30,15 @@ using Slices = lanes::PerLane<Slice>;
 using WrittenBits = uint32_t;
 inline constexpr uint32_t kTopBits = 0x80808080;
 
-/// For the host, where what was just written is in the cache.
+/// For the host, where what was just written is in the cache. It takes four parts side by side, as
+/// each step of one would wait for the step before.
 PQ_INLINE WrittenBits all_bits(const uint8_t* begin, const uint8_t* end) {
+  const size_t part = (end - begin) / 128 * 32;
   uint8_t bits = 0;
-  for (; begin != end; ++begin) bits |= *begin;
+  for (size_t i = 0; i < part; ++i) {
+    bits |= (begin[i] | begin[i + part]) | (begin[i + 2 * part] | begin[i + 3 * part]);
+  }
+  for (begin += 4 * part; begin != end; ++begin) bits |= *begin;
   return bits;
 }
 
@@ -234,7 +239,10 @@ void copy_pieces(const Source& source, const Slice& slice, uint8_t* target, size
       slice.handle, slice.from, slice.count,
       [&](uint32_t offset, const uint8_t* piece, uint32_t count) {
         if (offset + count == slice.count && count <= kSlackAfter && room - offset >= kSlackAfter) {
-          memcpy(target + offset, piece, kSlackAfter);
+          // As a vector, since GCC would move an array in halves.
+          uint8_t __attribute__((vector_size(kSlackAfter))) bytes;
+          memcpy(&bytes, piece, sizeof(bytes));
+          memcpy(target + offset, &bytes, sizeof(bytes));
         } else {
           memcpy(target + offset, piece, count);
         }
