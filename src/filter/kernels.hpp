@@ -28,6 +28,10 @@ struct BytesKey {
 
 template <uint32_t kWords>
 PQ_INLINE bool operator<(const NumberKey<kWords>& a, const NumberKey<kWords>& b) {
+  if constexpr (!kGpuForms && kWords == 2) {
+    // With no branch.
+    return (__uint128_t{a.word[0]} << 64 | a.word[1]) < (__uint128_t{b.word[0]} << 64 | b.word[1]);
+  }
   bool less = false;
   PQ_UNROLL
   for (uint32_t i = kWords; i-- != 0;) less = a.word[i] == b.word[i] ? less : a.word[i] < b.word[i];
@@ -36,6 +40,7 @@ PQ_INLINE bool operator<(const NumberKey<kWords>& a, const NumberKey<kWords>& b)
 
 template <uint32_t kWords>
 PQ_INLINE bool operator==(const NumberKey<kWords>& a, const NumberKey<kWords>& b) {
+  if constexpr (!kGpuForms) return (a < b) == (b < a);
   return !(a < b) && !(b < a);
 }
 
@@ -60,6 +65,19 @@ PQ_INLINE bool operator==(const BytesKey& a, const BytesKey& b) {
 PQ_INLINE BytesKey bytes_at(const uint8_t* values, Offsets offsets, uint32_t width, uint64_t slot) {
   if (offsets.data == nullptr) return {values + slot * width, width};
   return {values + offsets[slot], offsets[slot + 1] - offsets[slot]};
+}
+
+/// A bit for each of `count` rows, on the host. Each answer is a byte first, which vectorises.
+template <class Test>
+MaskWords pack_truths(size_t count, Test test) {
+  // It moves the low bits of a word's bytes together into its top byte.
+  constexpr uint64_t kGather = 0x0102040810204080;
+  alignas(32) uint8_t truths[kRowsPerTest];
+  for (size_t row = 0; row < count; ++row) truths[row] = test(row);
+  std::memset(truths + count, 0, kRowsPerTest - count);
+  uint8_t bits[kRowsPerTest / 8];
+  for (size_t i = 0; i < sizeof(bits); ++i) bits[i] = load_u64(truths + 8 * i) * kGather >> 56;
+  return __builtin_bit_cast(MaskWords, bits);
 }
 
 /// A ValueSet and an array, without their nulls.
@@ -102,6 +120,9 @@ struct KeyTest {
   template <uint32_t kBatch, class Fetch, class Test>
   [[nodiscard]] PQ_INLINE MaskWords collect(uint64_t first, Fetch fetch, Test test) const {
     const auto last = static_cast<uint32_t>(min_of<uint64_t>(length - first, kRowsPerTest)) - 1;
+    if constexpr (!kGpuForms) {
+      return pack_truths(last + 1, [&](size_t row) { return test(fetch(first + row)); });
+    }
     MaskWords words{};
     PQ_NO_UNROLL
     for (uint32_t word = 0; word * 32 <= last; word += kBatch) {
@@ -135,6 +156,16 @@ struct KeyTest {
     const auto low = literal(0);
     const auto high = literal(key_count - 1);
     const bool two = key_count == 2;
+    if constexpr (!kGpuForms) {
+      // A loop for each form, as a branch on one comparison's answer would often be mispredicted.
+      const auto where = [&](auto test) {
+        return collect<1>(first, fetch, [&](const auto& value) { return test(recode(value)); });
+      };
+      if (!two && listed) return where([&](const auto& key) { return key == low; });
+      if (!two) return where([&](const auto& key) { return !(key < low); });
+      if (listed) return where([&](const auto& key) { return (key == low) != (key == high); });
+      return where([&](const auto& key) { return (key < low) != (key < high); });
+    }
     return collect<kBatch>(first, fetch, [&](const auto& value) {
       const auto key = recode(value);
       return listed ? key == low || (two && key == high) : !(key < low) && (!two || key < high);

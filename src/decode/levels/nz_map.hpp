@@ -33,7 +33,7 @@ struct alignas(16) MapBuffer {
   union {
     PickWord picks[lanes::kCount];
     /// A CPU has the room to list the taken values by rank.
-    uint16_t picked[kGpuForms ? 1 : kTileValues];
+    uint16_t picked[kGpuForms ? 1 : kTileValues + 8];
   };
 };
 
@@ -110,8 +110,7 @@ PQ_INLINE uint32_t keep_slots(LaneWords& bits, const LaneWords& slots, MapBuffer
 /// Finds the values that a selection takes, of those that are `stored`.
 PQ_INLINE void map_picks(const CountedTile& tile, const LaneWords& stored, const LaneWords& slots,
                          MapBuffer& buffer, NzMap& map) {
-  const LaneWords taken =
-      lanes::per_lane([&](uint32_t lane) { return compress_bits(slots[lane], stored[lane]); });
+  const LaneWords taken = compress_words(slots, stored);
   LaneWords before = lanes::per_lane(
       [&](uint32_t lane) { return count_bits(taken[lane]) | count_bits(stored[lane]) << 16; });
   const uint32_t stored_count = lanes::exclusive_sum(before) >> 16;
@@ -128,10 +127,7 @@ PQ_INLINE void map_picks(const CountedTile& tile, const LaneWords& stored, const
   }
   if (!kGpuForms && map.has_gaps) {
     lanes::each([&](uint32_t lane) {
-      uint32_t rank = before[lane] & 0xffff;
-      for (uint32_t rest = taken[lane]; rest != 0; rest &= rest - 1) {
-        buffer.picked[rank++] = static_cast<uint16_t>((before[lane] >> 16) + lowest_bit(rest));
-      }
+      list_bits(taken[lane], before[lane] >> 16, buffer.picked + (before[lane] & 0xffff));
     });
   }
   map.reach = tile.page_goes_on() ? stored_count : needed;

@@ -2,6 +2,8 @@
 // foresee, so these take a step on all words at once, which vectorises.
 #pragma once
 
+#include <array>
+
 #include "decode/levels/planes.hpp"
 
 namespace parquetry {
@@ -22,14 +24,19 @@ inline LaneWords gaps_in(const LaneWords& words) {
 }
 
 /// compress_bits() for each word.
-inline void compress_words(LaneWords& bits, const LaneWords& keep) {
-  bits = bits & keep;
-  for (LaneWords gaps = gaps_in(keep); any_bits(gaps) != 0;) {
-    lanes::each([&](uint32_t lane) {
-      const uint32_t below = (gaps[lane] - 1) & ~gaps[lane];
-      bits[lane] = (bits[lane] & below) | (bits[lane] >> 1 & ~below);
-      gaps[lane] = (gaps[lane] & (gaps[lane] - 1)) >> 1;
-    });
+PQ_INLINE LaneWords compress_words(const LaneWords& words, const LaneWords& keep) {
+  if constexpr (kGpuForms) {
+    return lanes::per_lane([&](uint32_t lane) { return compress_bits(words[lane], keep[lane]); });
+  } else {
+    LaneWords bits = words & keep;
+    for (LaneWords gaps = gaps_in(keep); any_bits(gaps) != 0;) {
+      lanes::each([&](uint32_t lane) {
+        const uint32_t below = (gaps[lane] - 1) & ~gaps[lane];
+        bits[lane] = (bits[lane] & below) | (bits[lane] >> 1 & ~below);
+        gaps[lane] = (gaps[lane] & (gaps[lane] - 1)) >> 1;
+      });
+    }
+    return bits;
   }
 }
 
@@ -47,7 +54,12 @@ inline void deposit_words(LaneWords& bits, const LaneWords& places) {
 
 /// Keeps the bits that `keep` names, moved together across the words, and returns their number.
 inline uint32_t compress_tile(LaneWords& bits, const LaneWords& keep) {
-  compress_words(bits, keep);
+  if (any_bits(keep & ~bits) == 0) {
+    const uint32_t count = lanes::sum([&](uint32_t lane) { return count_bits(keep[lane]); });
+    bits = first_bits(count);
+    return count;
+  }
+  bits = compress_words(bits, keep);
   uint32_t joined[lanes::kCount + 1] = {};
   uint64_t pending = 0;
   uint32_t count = 0;
@@ -61,6 +73,31 @@ inline uint32_t compress_tile(LaneWords& bits, const LaneWords& keep) {
   joined[count / 32] = static_cast<uint32_t>(pending);
   lanes::each([&](uint32_t lane) { bits[lane] = joined[lane]; });
   return count;
+}
+
+/// For each byte: the positions of its set bits, in 16 bits each, four to a word.
+inline constexpr auto kBitPositions = [] {
+  std::array<std::array<uint64_t, 2>, 256> positions{};
+  for (uint32_t byte = 0; byte < positions.size(); ++byte) {
+    for (uint64_t bit = 0, rank = 0; bit < 8; ++bit) {
+      if ((byte >> bit & 1) == 0) continue;
+      positions[byte][rank / 4] |= bit << rank % 4 * 16;
+      ++rank;
+    }
+  }
+  return positions;
+}();
+
+/// Writes `first` plus the position of each set bit, and up to 8 more numbers after them.
+inline void list_bits(uint32_t bits, uint32_t first, uint16_t* positions) {
+  constexpr uint64_t kEach = 0x0001000100010001;
+  for (uint32_t bit = 0; bit < 32; bit += 8) {
+    const uint32_t byte = bits >> bit & 0xff;
+    const uint64_t base = (first + bit) * kEach;
+    const uint64_t own[] = {kBitPositions[byte][0] + base, kBitPositions[byte][1] + base};
+    std::memcpy(positions, own, sizeof(own));
+    positions += count_bits(byte);
+  }
 }
 
 /// Lays the `count` bits from `place` on into a bitmap that started with all bits clear, or their

@@ -83,6 +83,17 @@ class TileLevels {
     if (!batch.partial || tile_.in_dictionary()) return present_;
     if (repetition_.width() != 0) return selected_in_lists(tile.counts.all_levels);
     const int64_t first_row = tile_.page.first_row + tile_.start();
+    if constexpr (!kGpuForms) {
+      const RowSelection& rows = batch.selection;
+      // Most tiles lie within the range, where only the mask counts.
+      if (rows.mask != nullptr && first_row >= rows.begin && first_row + kTileValues <= rows.end) {
+        const uint32_t* words = rows.mask + first_row / 32;
+        const auto shift = static_cast<uint32_t>(first_row % 32);
+        return present_ & lanes::per_lane([&](size_t lane) {
+                 return words[lane] >> shift | words[lane + 1] << 1 << (31 - shift);
+               });
+      }
+    }
     return lanes::per_lane([&](uint32_t lane) {
       return present_[lane] & selected_rows(batch.selection, first_row + lane * int64_t{32});
     });

@@ -39,20 +39,20 @@ PQ_INLINE void place_in_batches(const NzMap& map, Fetch fetch, Store store) {
   });
 }
 
-/// Copies the runs of values between nulls whole, which vectorises.
+/// Copies the runs of values between nulls whole, which vectorises. `fetch` takes a value's rank.
 template <class Fetch, class Store>
 PQ_INLINE void place_in_runs(const NzMap& map, Fetch fetch, Store store) {
   using Value = decltype(fetch(0U));
   constexpr uint32_t kMostRuns = 3;
   size_t slot = 0;
-  size_t value = map.first_taken;
+  size_t value = 0;
   const auto copy_up_to = [&](size_t end) {
     const size_t count = end - slot;
     for (size_t i = 0; i < count; ++i) store(slot + i, fetch(value + i));
     value += count;
     slot = end;
   };
-  const size_t last = map.first_taken + map.taken - 1;
+  const size_t last = map.taken - 1;
   for (uint32_t w = 0; w < map.word_count() && map.taken != map.slots; ++w) {
     const uint32_t count = min_of(32U, map.slots - w * 32);
     const uint32_t valid = map.word(w).valid;
@@ -83,11 +83,21 @@ PQ_INLINE void visit_slot(const NzMap& map, uint32_t slot, Work work) {
   work(slot, valid, valid ? map.value_of(word.rank(slot % 32)) : 0);
 }
 
+/// On the host: calls work(by_rank), where by_rank(i) fetches the tile's taken value i.
+template <class Fetch, class Work>
+void with_ranks(const NzMap& map, Fetch fetch, Work work) {
+  if (map.has_gaps) {
+    work([&, picked = map.buffer.picked](size_t rank) { return fetch(size_t{picked[rank]}); });
+  } else {
+    work([&, first = size_t{map.first_taken}](size_t rank) { return fetch(first + rank); });
+  }
+}
+
 /// Calls store(slot, fetch(value)) for each of the tile's slots; a null slot gets a zero value.
 /// fetch is asked only for values that have a slot, but may be asked more than once.
 template <class Fetch, class Store>
 PQ_INLINE void for_each_slot(const NzMap& map, Fetch fetch, Store store) {
-  if (map.taken == 0 || map.has_gaps) {
+  if (map.taken == 0 || (kGpuForms && map.has_gaps)) {
     lanes::spread(map.slots, [&](uint32_t index) {
       visit_slot(map, index, [&](uint32_t slot, bool valid, uint32_t value) {
         store(slot, valid ? fetch(value) : decltype(fetch(0U)){});
@@ -96,7 +106,7 @@ PQ_INLINE void for_each_slot(const NzMap& map, Fetch fetch, Store store) {
   } else if constexpr (kGpuForms) {
     place_in_batches(map, fetch, store);
   } else {
-    place_in_runs(map, fetch, store);
+    with_ranks(map, fetch, [&](auto by_rank) { place_in_runs(map, by_rank, store); });
   }
 }
 
@@ -116,9 +126,11 @@ PQ_INLINE void place_values(void* values, const NzMap& map, Fetch fetch) {
   using Value = decltype(fetch(0U));
   // Wider values take longer to move twice than their nulls cost in branches.
   if constexpr (!kGpuForms && sizeof(Value) <= 8) {
-    if (takes_a_stretch(map) && map.taken != map.slots) {
+    if (map.taken != 0 && map.taken != map.slots) {
       alignas(32) Value taken[kTileValues + kSlackAfter];
-      for (size_t i = 0; i < map.taken; ++i) taken[i] = fetch(map.first_taken + i);
+      with_ranks(map, fetch, [&](auto by_rank) {
+        for (size_t rank = 0; rank < map.taken; ++rank) taken[rank] = by_rank(rank);
+      });
       return place_stretch<Value>(values, map, taken);
     }
   }
