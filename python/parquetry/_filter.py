@@ -90,7 +90,11 @@ def _operands(operator: str, value: Any) -> list[_Literal]:
         value = value.tolist()
     if isinstance(value, str | bytes | bytearray) or not isinstance(value, Iterable):
         raise ValueError(f"{operator!r} takes a collection of values")
-    return [_literal(item) for item in value]
+    items = list(value)
+    # A list of IDs may have millions.
+    if set(map(type, items)) == {int} and min(items) in _INT64 and max(items) in _INT64:
+        return items
+    return [_literal(item) for item in items]
 
 
 def _literal(value: Any) -> _Literal:

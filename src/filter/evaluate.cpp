@@ -13,12 +13,18 @@ namespace parquetry {
 namespace {
 
 /// As KeyTest::keys has them.
-std::vector<uint64_t> pack_keys(const ValueSet& set) {
+std::vector<uint64_t> pack_keys(const ValueSet& set, DeviceId device) {
   std::vector<uint64_t> words;
   if (set.type.form != KeyForm::kBytes) {
     for (const Key& key : set.keys) {
       for (size_t at = 0; at < key.size(); at += sizeof(uint64_t))
         words.push_back(key_word(key, at));
+    }
+    if (const size_t count = set.keys.size();
+        !device.is_gpu() && count != 0 && words.size() == count) {
+      const KeyBloom bloom(item_count(count));
+      words.resize(count + bloom.words());
+      for (size_t i = 0; i < count; ++i) bloom.add(&words[count], words[i]);
     }
     return words;
   }
@@ -195,7 +201,7 @@ FilterEvaluator::FilterEvaluator(Device& device, const BoundFilter& filter) : fi
   std::vector<std::vector<uint64_t>> packed;
   std::vector<Bundle::Part<uint64_t>> parts;
   for (const BoundTest& test : filter.tests())
-    parts.push_back(bundle.add(packed.emplace_back(pack_keys(test.values))));
+    parts.push_back(bundle.add(packed.emplace_back(pack_keys(test.values, device.id()))));
   bundle.upload(device);
   for (const auto& part : parts) keys_.push_back(bundle.on_device(part));
 }

@@ -7,6 +7,7 @@
 #include "base/lanes/loads.hpp"
 #include "base/lanes/search.hpp"
 #include "column/offsets.hpp"
+#include "filter/host_tests.hpp"
 #include "filter/keys.hpp"
 
 namespace parquetry {
@@ -67,26 +68,14 @@ PQ_INLINE BytesKey bytes_at(const uint8_t* values, Offsets offsets, uint32_t wid
   return {values + offsets[slot], offsets[slot + 1] - offsets[slot]};
 }
 
-/// A bit for each of `count` rows, on the host. Each answer is a byte first, which vectorises.
-template <class Test>
-MaskWords pack_truths(size_t count, Test test) {
-  // It moves the low bits of a word's bytes together into its top byte.
-  constexpr uint64_t kGather = 0x0102040810204080;
-  alignas(32) uint8_t truths[kRowsPerTest];
-  for (size_t row = 0; row < count; ++row) truths[row] = test(row);
-  std::memset(truths + count, 0, kRowsPerTest - count);
-  uint8_t bits[kRowsPerTest / 8];
-  for (size_t i = 0; i < sizeof(bits); ++i) bits[i] = load_u64(truths + 8 * i) * kGather >> 56;
-  return __builtin_bit_cast(MaskWords, bits);
-}
-
 /// A ValueSet and an array, without their nulls.
 struct KeyTest {
   const uint8_t* values = nullptr;
   /// Null for values of one width.
   Offsets offsets;
   uint64_t length = 0;
-  /// Numbers' keys; or key_count + 1 offsets into the bytes that follow them.
+  /// Numbers' keys; or key_count + 1 offsets into the bytes that follow them. For a CPU, keys of
+  /// one word are followed by their KeyBloom.
   const uint64_t* keys = nullptr;
   uint32_t key_count = 0;
   uint32_t width = 0;
@@ -121,7 +110,7 @@ struct KeyTest {
   [[nodiscard]] PQ_INLINE MaskWords collect(uint64_t first, Fetch fetch, Test test) const {
     const auto last = static_cast<uint32_t>(min_of<uint64_t>(length - first, kRowsPerTest)) - 1;
     if constexpr (!kGpuForms) {
-      return pack_truths(last + 1, [&](size_t row) { return test(fetch(first + row)); });
+      return pack_answers(last + 1, [&](size_t row) { return test(fetch(first + row)); });
     }
     MaskWords words{};
     PQ_NO_UNROLL
@@ -149,6 +138,9 @@ struct KeyTest {
     if (key_count > 2) {
       return collect<1>(first, fetch, [&](const auto& value) {
         const auto key = recode(value);
+        if constexpr (!kGpuForms && std::is_same_v<decltype(key), const NumberKey<1>>) {
+          if (!KeyBloom(key_count).may_have(keys + key_count, key.word[0])) return false;
+        }
         return literal(last_at_most(key_count, 0,
                                     [&](uint32_t i) { return +(key < literal(i)); })) == key;
       });
