@@ -101,7 +101,7 @@ struct Pattern {
       if (symbol == kAnyText) {
         if (next == size) return true;
         retry_next = next;
-        retry_at = at;
+        retry_at = at = next_start(text, next, at);
       } else if (symbol == kAnyCharacter) {
         do ++at;
         while (is_utf8 && at < text.size && load(text.bytes + at) >> 6 == 2);
@@ -111,10 +111,22 @@ struct Pattern {
         return false;
       } else {
         next = retry_next;
-        at = ++retry_at;
+        at = retry_at = next_start(text, next, retry_at + 1);
       }
     }
     return next == size || (next + 1 == size && load(symbols + next) == kAnyText);
+  }
+
+ private:
+  /// Where the symbols from `next` on may match, from `at` on. A CPU searches for their first byte.
+  [[nodiscard]] PQ_INLINE uint64_t next_start(const BytesKey& text, uint32_t next,
+                                              uint64_t at) const {
+    if constexpr (!kGpuForms) {
+      if (symbols[next] >= kAnyCharacter || at >= text.size) return at;
+      const void* found = std::memchr(text.bytes + at, symbols[next], text.size - at);
+      return found == nullptr ? text.size : static_cast<const uint8_t*>(found) - text.bytes;
+    }
+    return at;
   }
 };
 
@@ -158,6 +170,9 @@ struct CompareColumns {
   uint32_t* bits;
 
   PQ_INLINE void operator()(uint32_t item, Shared& /*shared*/) const {
+    if constexpr (!kGpuForms) {
+      if (compare_alike<int32_t>(item) || compare_alike<int64_t>(item)) return;
+    }
     write_word(bits, item, rows, [&](uint64_t row) {
       const uint64_t a = left.slot(row);
       const uint64_t b = right.slot(row);
@@ -166,6 +181,28 @@ struct CompareColumns {
   }
 
  private:
+  /// On the host: a whole word of two plain columns of this type, in a loop that vectorises.
+  template <class Integer>
+  [[nodiscard]] bool compare_alike(uint32_t item) const {
+    const auto is_plain = [](const Operand& side) {
+      return side.form == KeyForm::kSigned && side.width == sizeof(Integer) &&
+             side.indices == nullptr;
+    };
+    const uint64_t first = uint64_t{item} * lanes::kCount;
+    if (!is_plain(left) || !is_plain(right) || factor_count != 0 || first + lanes::kCount > rows)
+      return false;
+    const auto* a = reinterpret_cast<const Integer*>(left.values) + first;
+    const auto* b = reinterpret_cast<const Integer*>(right.values) + first;
+    const uint32_t below = lanes::ballot([&](uint32_t lane) { return a[lane] < b[lane]; });
+    const uint32_t above = lanes::ballot([&](uint32_t lane) { return a[lane] > b[lane]; });
+    const auto if_wanted = [&](Order order, uint32_t word) {
+      return (orders & order) != 0 ? word : 0;
+    };
+    bits[item] =
+        if_wanted(kBelow, below) | if_wanted(kSame, ~(below | above)) | if_wanted(kAbove, above);
+    return true;
+  }
+
   [[nodiscard]] PQ_INLINE Order order(uint64_t a, uint64_t b) const {
     if (left.form == KeyForm::kBytes) return order_of(left.bytes(a), right.bytes(b));
     if (right.form != KeyForm::kFloat) return is_wide ? exact_order<8>(a, b) : exact_order<2>(a, b);

@@ -16,9 +16,9 @@ constexpr size_t kLongestHead = 5;
 /// Of a copy, and of a literal whose tag has its size.
 constexpr size_t kLongestShort = 64;
 /// Short elements are moved in whole blocks, as the next one overwrites what is too much.
-constexpr size_t kBlock = 16;
+constexpr size_t kBlock = 32;
 /// What a short element may read and write in that way.
-constexpr ptrdiff_t kMargin = kLongestShort + 2 * kBlock;
+constexpr ptrdiff_t kMargin = kLongestShort + kBlock;
 
 /// What a tag says of its element.
 struct Tag {
@@ -51,14 +51,18 @@ constexpr auto kTags = [] {
   return tags;
 }();
 
-void move_blocks(uint8_t* to, const uint8_t* from, size_t begin, size_t end) {
-  for (size_t at = begin; at < end; at += kBlock) std::memmove(to + at, from + at, kBlock);
+/// It loads all before it stores any, as a load that spans a fresh store must wait for that.
+void move_block(uint8_t* to, const uint8_t* from) {
+  uint8_t __attribute__((vector_size(kBlock / 2))) low, high;
+  std::memcpy(&low, from, sizeof(low));
+  std::memcpy(&high, from + sizeof(low), sizeof(high));
+  std::memcpy(to, &low, sizeof(low));
+  std::memcpy(to + sizeof(low), &high, sizeof(high));
 }
 
-/// A copy from within a block's distance, which repeats those bytes. They are loaded only once, as
-/// a load that spans fresh stores must wait for them.
+/// A copy from within a block's distance, which repeats those bytes. They are loaded only once.
 void repeat_bytes(uint8_t* to, size_t period, size_t size) {
-  uint64_t words[2];
+  uint64_t words[kBlock / sizeof(uint64_t)];
   std::memcpy(words, to - period, kBlock);
   size_t step = period;
   if (period <= sizeof(uint64_t)) {
@@ -116,8 +120,8 @@ class Decompressor {
       in_ = is_literal ? after_literal : after_copy;
       byte = is_literal ? tag_after_literal : tag_after_copy;
 
-      move_blocks(out_, from, 0, kLongestShort / 2);
-      if (tag.size > kLongestShort / 2) move_blocks(out_, from, kLongestShort / 2, kLongestShort);
+      move_block(out_, from);
+      if (tag.size > kBlock) move_block(out_ + kBlock, from + kBlock);
       out_ += tag.size;
     }
   }
