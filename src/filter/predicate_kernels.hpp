@@ -183,7 +183,7 @@ struct CompareColumns {
  private:
   /// On the host: a whole word of two plain columns of this type, in a loop that vectorises.
   template <class Integer>
-  [[nodiscard]] bool compare_alike(uint32_t item) const {
+  [[nodiscard]] PQ_INLINE bool compare_alike(uint32_t item) const {
     const auto is_plain = [](const Operand& side) {
       return side.form == KeyForm::kSigned && side.width == sizeof(Integer) &&
              side.indices == nullptr;

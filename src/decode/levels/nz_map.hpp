@@ -125,10 +125,10 @@ PQ_INLINE void map_picks(const CountedTile& tile, const LaneWords& stored, const
     needed = map.picked(map.taken - 1) + 1;
     map.has_gaps = needed - map.first_taken != map.taken;
   }
-  if (!kGpuForms && map.has_gaps) {
-    lanes::each([&](uint32_t lane) {
+  if constexpr (!kGpuForms) {
+    for (uint32_t lane = 0; lane < lanes::kCount && map.has_gaps; ++lane) {
       list_bits(taken[lane], before[lane] >> 16, buffer.picked + (before[lane] & 0xffff));
-    });
+    }
   }
   map.reach = tile.page_goes_on() ? stored_count : needed;
 }

@@ -8,14 +8,14 @@
 
 namespace parquetry {
 
-inline uint32_t any_bits(const LaneWords& words) {
+PQ_INLINE uint32_t any_bits(const LaneWords& words) {
   uint32_t bits = 0;
   for (uint32_t lane = 0; lane < lanes::kCount; ++lane) bits |= words[lane];
   return bits;
 }
 
 /// The clear bits of each word that have a set one above them.
-inline LaneWords gaps_in(const LaneWords& words) {
+PQ_INLINE LaneWords gaps_in(const LaneWords& words) {
   return lanes::per_lane([&](uint32_t lane) {
     uint32_t spread = words[lane];
     for (uint32_t step = 1; step < 32; step *= 2) spread |= spread >> step;
