@@ -144,15 +144,14 @@ std::vector<uint32_t> sure_columns(const Plan& plan, const PlannedGroup& group) 
   return columns;
 }
 
-Prefetcher hold_chunks_read_twice(const Plan& plan, const Step& step) {
-  const auto sorted = [&](const Projection& projection) {
-    const std::span<const uint32_t> own = projection.columns(step.form());
-    std::vector<uint32_t> columns(own.begin(), own.end());
+Prefetcher hold_chunks_read_twice(const Plan& plan, const Step& step, const FilterPasses& passes) {
+  const auto sorted = [](const Schema& schema) {
+    auto columns = leaf_columns(schema.fields);
     std::ranges::sort(columns);
     return columns;
   };
   std::vector<uint32_t> both;
-  std::ranges::set_intersection(sorted(plan.tested()), sorted(plan.wanted()),
+  std::ranges::set_intersection(sorted(passes.first), sorted(passes.second),
                                 std::back_inserter(both));
   FileRanges ranges;
   for (const StepGroup& group : step.groups()) {
@@ -164,7 +163,8 @@ Prefetcher hold_chunks_read_twice(const Plan& plan, const Step& step) {
 
 }  // namespace
 
-Prefetcher fetch_for_filter(const Plan& plan, const Step& step, const RowChoice& candidates) {
+Prefetcher fetch_for_filter(const Plan& plan, const Step& step, const FilterPasses& passes,
+                            const RowChoice& candidates) {
   if (!plan.dataset().is_remote() || step.shares_group()) return {};
   FileRanges ranges;
   std::vector<GroupColumn> in_part;
@@ -177,7 +177,8 @@ Prefetcher fetch_for_filter(const Plan& plan, const Step& step, const RowChoice&
   }
   add_indexed_pages(in_part, candidates, ranges);
   // Beyond this, a second round trip adds little, and the host needn't hold it all.
-  if (size_of(ranges).bytes > 2 * kMostStretchBytes) return hold_chunks_read_twice(plan, step);
+  if (size_of(ranges).bytes > 2 * kMostStretchBytes)
+    return hold_chunks_read_twice(plan, step, passes);
   return fetch(std::move(ranges));
 }
 

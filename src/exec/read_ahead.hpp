@@ -4,6 +4,7 @@
 
 #include <deque>
 
+#include "exec/filter_passes.hpp"
 #include "exec/page_cache.hpp"
 #include "exec/row_choice.hpp"
 #include "io/prefetcher.hpp"
@@ -13,7 +14,8 @@ namespace parquetry {
 
 /// Fetches what both passes of a filtered step are sure to need, in one round trip. If that is
 /// much, it only holds the chunks that both read, so that none is requested twice.
-Prefetcher fetch_for_filter(const Plan& plan, const Step& step, const RowChoice& candidates);
+Prefetcher fetch_for_filter(const Plan& plan, const Step& step, const FilterPasses& passes,
+                            const RowChoice& candidates);
 
 /// Of the remote chunks that are not yet open and have an offset index: fetches the dictionaries
 /// and the pages with a chosen row, in one round trip after that of the indexes.

@@ -90,7 +90,7 @@ Part StepRunner::run_filtered(const Step& step, Attempt& attempt) const {
 
   const size_t held = attempt.held;
   RowChoice candidates(device, step.ranges());
-  const Prefetcher fetched = fetch_for_filter(plan_, step, candidates);
+  const Prefetcher fetched = fetch_for_filter(plan_, step, passes, candidates);
   HostVector<Array> first = decode_pass(passes.first, candidates);
   if (passes.needs_assembly) first = tested_->assemble(device, step, candidates, std::move(first));
   const Schema& tested = passes.needs_assembly ? *plan_.tested().schema() : passes.tested;
