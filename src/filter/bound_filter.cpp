@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <iterator>
 #include <stdexcept>
 #include <unordered_set>
@@ -197,6 +198,14 @@ std::vector<std::string> filter_columns(const Filter& filter) {
     }
   }
   return names;
+}
+
+bool is_compared_with(const Filter& filter, std::string_view name) {
+  const std::function<bool(const Condition&)> has = [&](const Condition& condition) {
+    return condition.other_column == name || std::ranges::any_of(condition.parts, has);
+  };
+  return std::ranges::any_of(filter,
+                             [&](const auto& all) { return std::ranges::any_of(all, has); });
 }
 
 bool BoundTest::may_match(std::span<const Contents> contents) const {

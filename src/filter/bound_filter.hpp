@@ -16,6 +16,9 @@ namespace parquetry {
 /// The columns that a filter names, each once, as ReadOptions::columns takes them.
 std::vector<std::string> filter_columns(const Filter& filter);
 
+/// Whether the filter compares some column with one of this name.
+bool is_compared_with(const Filter& filter, std::string_view name);
+
 /// A column with one value in all of a file's rows: a partition's, or null for a missing one.
 struct ConstantColumn {
   std::string name;

@@ -42,7 +42,7 @@ void walk_paths(const SchemaTree& tree, PathForm form, uint32_t group, std::stri
     nearest.consider(known);
     return true;
   });
-  throw std::invalid_argument(nearest.message());
+  throw UnknownColumn(name, nearest.message());
 }
 
 /// Also gives the names that stand for no node.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -9,9 +10,16 @@
 
 namespace parquetry {
 
+struct UnknownColumn : std::invalid_argument {
+  UnknownColumn(std::string_view name, const std::string& message)
+      : invalid_argument(message), name(name) {}
+
+  std::string name;
+};
+
 /// For each node, the index of the first name that asks for it or for a part of it; else kUnwanted.
 /// A name is, by preference: a top-level field's, a path that leaves out the groups that only make
-/// up lists and maps, or a whole Parquet path. Throws std::invalid_argument if it is none of these.
+/// up lists and maps, or a whole Parquet path. Throws UnknownColumn if it is none of these.
 std::vector<uint32_t> rank_nodes(const SchemaTree& tree, std::span<const std::string> names);
 
 /// The same for only the nodes that the names stand for: none above or under them.

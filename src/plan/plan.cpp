@@ -7,6 +7,7 @@
 #include "base/errors.hpp"
 #include "base/waiting.hpp"
 #include "format/chunk_range.hpp"
+#include "plan/columns.hpp"
 #include "plan/live_rows.hpp"
 #include "plan/variant_statistics.hpp"
 
@@ -86,18 +87,29 @@ Plan::Plan(std::shared_ptr<const Dataset> dataset, ReadOptions options,
   }
   if (rows) take(*rows, all_rows);
   if (!options_.filters.empty()) {
-    const std::vector<std::string> names = filter_columns(options_.filters);
-    WantedColumns tested{.names = names, .in_microseconds = in_microseconds};
-    std::ranges::copy_if(
-        options_.variant_fields, std::back_inserter(tested.variant_fields),
-        [&](const auto& field) { return std::ranges::count(names, field.name) != 0; });
-    tested_ = dataset_->project(files_, options_, tested);
+    tested_ = project_tested(in_microseconds);
     filter_ = std::make_unique<BoundFilter>(options_.filters, *tested_->schema());
     prune();
   }
   std::erase_if(groups_, [](const PlannedGroup& group) { return group.ranges.empty(); });
   skip_empty_values(wanted_);
   skip_empty_values(tested_);
+}
+
+std::shared_ptr<const Projection> Plan::project_tested(
+    const std::vector<std::string>& in_microseconds) const {
+  const std::vector<std::string> names = filter_columns(options_.filters);
+  WantedColumns tested{.names = names, .in_microseconds = in_microseconds};
+  std::ranges::copy_if(
+      options_.variant_fields, std::back_inserter(tested.variant_fields),
+      [&](const auto& field) { return std::ranges::count(names, field.name) != 0; });
+  try {
+    return dataset_->project(files_, options_, tested);
+  } catch (const UnknownColumn& error) {
+    if (!is_compared_with(options_.filters, error.name)) throw;
+    throw std::invalid_argument(
+        fmt::format("{} (in a filter, text goes in single quotes)", error.what()));
+  }
 }
 
 void Plan::skip_empty_values(std::shared_ptr<const Projection>& projection) const {

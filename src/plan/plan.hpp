@@ -52,6 +52,8 @@ class Plan {
   /// Gives the caller's mask a bit for each deleted row too.
   void spread_mask(RowMask& mask);
   void take(std::span<const int64_t> rows, int64_t all_rows);
+  [[nodiscard]] std::shared_ptr<const Projection> project_tested(
+      const std::vector<std::string>& in_microseconds) const;
   void prune();
   /// The same columns, without the Variants' leaves that hold nothing in groups().
   void skip_empty_values(std::shared_ptr<const Projection>& projection) const;

@@ -318,6 +318,7 @@ def test_the_command_binds_and_before_or(mixed):
     [
         ("", "a column at the end"),
         ("n in (x)", 'a value (text goes in single quotes) at "x)"'),
+        ('n > 0 and not ("a b" == Paris)', "(in a filter, text goes in single quotes)"),
         ("n in (1 2)", 'a comma or a closing bracket at "2)"'),
         ("n == 'x", "a closing quote"),
         ("n > 1 \x1b", "'and' or 'or' at \"\\x1b\""),
