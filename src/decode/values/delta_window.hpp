@@ -2,6 +2,8 @@
 // always lie in one miniblock. Value k is the first value plus deltas 0 to k - 1.
 #pragma once
 
+#include <utility>
+
 #include "decode/index/delta_chain.hpp"
 #include "decode/values/place.hpp"
 #include "decode/values/unpack.hpp"
@@ -195,13 +197,21 @@ class DeltaWindow {
   /// The sum of the first `count` values, in 64 bits.
   [[nodiscard]] PQ_INLINE uint64_t sum(uint32_t count) const {
     uint64_t sum = 0;
-    lanes::spread(count, [&](uint32_t value) { sum += (*this)[value]; });
+    // A CPU's compiler vectorises only with an index that can't wrap.
+    using Index = std::conditional_t<kGpuForms, uint32_t, size_t>;
+    lanes::spread(Index{count}, [&](Index value) { sum += (*this)[value]; });
     return lanes::joined_sum(sum);
   }
 
   /// Replaces values 0 to `count` by the sums of those before them.
   PQ_INLINE void accumulate(uint32_t count) {
     T running = 0;
+    if constexpr (!kGpuForms) {
+      T* values = &(*this)[0U];
+      for (size_t i = 0; i < count; ++i) running += std::exchange(values[i], running);
+      values[count] = running;
+      return;
+    }
     lanes::sync();
     for (uint32_t first = 0; first <= count; first += lanes::kCount) {
       auto before = lanes::per_lane(

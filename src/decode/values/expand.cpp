@@ -96,7 +96,7 @@ void expand_values(const uint8_t* values, const NzMap& map, uint8_t* slots) {
   } else {
     expand_words<kWidth>(values, map, slots);
   }
-  prefetch_on_host(slots + size, size);  // The next tile's.
+  prefetch_on_host(slots + size, size);  // Mostly the next tile's.
 }
 
 template void expand_values<1>(const uint8_t*, const NzMap&, uint8_t*);

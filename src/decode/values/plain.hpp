@@ -49,8 +49,9 @@ struct PlainDecoder {
       });
       faults.raise(tile);
     } else if (type.conversion == Conversion::kBigEndian && type.width == 16 && width - 1 < 16) {
-      place_values(target, map,
-                   [&](uint32_t value) { return from_big_endian(source.at(value), source.width); });
+      place_values(target, map, [source](uint32_t value) {
+        return from_big_endian(source.at(value), source.width);
+      });
     } else if (type.conversion == Conversion::kWideTimestamp) {
       bool overflow = false;
       place_values(target, map,
