@@ -4,14 +4,14 @@ project(parquetry_fuzz LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(PARQUETRY_CUDA OFF)
-set(PARQUETRY_GPU_FORMS ON)
+option(PARQUETRY_GPU_FORMS "Fuzz the GPU's forms of the primitives, and not the CPU's" ON)
 add_compile_options(-gline-tables-only -fsanitize=address,undefined,fuzzer-no-link
     -fno-sanitize-recover=all
     # These cost most of the time in loops over lanes, and tell little about packed bits.
     -fno-sanitize-coverage=trace-cmp,stack-depth,indirect-calls
     -fno-sanitize-address-use-after-scope -fsanitize-address-use-after-return=never
     -fno-sanitize=vptr,function)
-add_compile_definitions(_GLIBCXX_ASSERTIONS PARQUETRY_GPU_FORMS)
+add_compile_definitions(_GLIBCXX_ASSERTIONS $<$<BOOL:${PARQUETRY_GPU_FORMS}>:PARQUETRY_GPU_FORMS>)
 add_subdirectory(../.. parquetry EXCLUDE_FROM_ALL)
 
 find_package(TBB REQUIRED)
