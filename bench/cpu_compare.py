@@ -2,10 +2,11 @@
 """Time parquetry on the CPU beside pyarrow's read_table and Polars, with equal threads.
 
     cpu_compare.py DIR_OR_FILE... [--only REGEX] [--threads N] [--repeat 9] [--each 0.9] [--mean 2]
-                   [--batch-rows 1024]
+                   [--batch-rows 1024 | --filter TEXT]
 
 A ratio is the other reader's median time over parquetry's. Exits 1 if the ratios to either fall
 short of those asked for. With --batch-rows, it times scans beside pyarrow's iter_batches.
+With --filter, it times filtered reads beside Polars, which takes the text as SQL.
 """
 
 from __future__ import annotations
@@ -30,7 +31,7 @@ def row_numbers(scan: Reader, path: Path) -> range:
     return range(sum(map(len, scan(path))))
 
 
-def load_readers(threads: int, batch_rows: int | None) -> dict[str, Reader]:
+def load_readers(threads: int, batch_rows: int | None, condition: str | None) -> dict[str, Reader]:
     """Confines this process to `threads` cores, before the libraries size their pools."""
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])
     os.environ["POLARS_MAX_THREADS"] = str(threads)
@@ -41,6 +42,12 @@ def load_readers(threads: int, batch_rows: int | None) -> dict[str, Reader]:
     import parquetry
 
     pa.set_cpu_count(threads)
+    if condition is not None:
+        predicate = polars.sql_expr(condition)
+        return {
+            "parquetry": partial(parquetry.read, filters=condition, device="cpu"),
+            "polars": lambda path: polars.scan_parquet(path).filter(predicate).collect(),
+        }
     if batch_rows is not None:
         scans: dict[str, Reader] = {
             "parquetry": partial(parquetry.scan, batch_rows=batch_rows, device="cpu"),
@@ -82,12 +89,14 @@ def main() -> int:
     parser.add_argument("--repeat", type=int, default=9, help="timed reads by each reader")
     parser.add_argument("--each", type=float, default=0, help="least ratio of any file")
     parser.add_argument("--mean", type=float, default=0, help="least geometric mean")
-    parser.add_argument("--batch-rows", type=int, help="scan in batches of this many rows")
+    job = parser.add_mutually_exclusive_group()
+    job.add_argument("--filter", help="a condition that both parquetry and SQL take")
+    job.add_argument("--batch-rows", type=int, help="scan in batches of this many rows")
     args = parser.parse_args()
     if not 1 <= args.threads <= cores or args.repeat < 1:
         parser.error(f"--threads must be from 1 to {cores}, and --repeat at least 1")
     files = chosen_files(parser, args)
-    readers = load_readers(args.threads, args.batch_rows)
+    readers = load_readers(args.threads, args.batch_rows, args.filter)
 
     ratios: dict[str, list[float]] = {peer: [] for peer in readers if peer != "parquetry"}
     print(

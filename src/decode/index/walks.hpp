@@ -151,6 +151,11 @@ struct EmitItems {
         const uint32_t copied = copy_path(format, table, path, last, passed);
         passed.at = last == 0 ? segment.anchor : load(path + copied);
         lanes::once([&] { emit(format, table, passed, segment.stop); });
+      } else if constexpr (!kGpuForms) {
+        // One thread is as quick to parse the items again as to follow their path.
+        passed.at = segment.anchor;
+        if (passed.weight < format.wanted() || passed.at == 0)
+          emit(format, table, passed, segment.stop);
       } else {
         for (uint32_t first = 0; first <= last; first += lanes::kCount) {
           const auto starts = lanes::per_lane([&](uint32_t lane) {
