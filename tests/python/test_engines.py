@@ -288,9 +288,11 @@ def test_a_delta_table(tmp_path, device, connection):
 
 
 def test_a_query_that_ends_early_leaves_no_thread(path, device, connection):
-    before = threading.active_count()
+    before = set(threading.enumerate())
     assert read_parquet(path, connection, device=device, batch_rows=1).limit(1).fetchall()
-    assert threading.active_count() <= before
+    # Python lists a thread of DuckDB's as a dummy, once that has called it.
+    names = [thread.name for thread in set(threading.enumerate()) - before]
+    assert [name for name in names if not name.startswith("Dummy")] == []
 
 
 def test_a_bad_page_fails_the_query(tmp_path, device, connection):
