@@ -73,7 +73,9 @@ struct WalkSegments {
     }
     const Segment<Position>* siblings = work.records + work.first_segment[segment.chain];
     const Position start = segment.anchor;
-    PathWriter path(work.paths + segment.first_path_block, cut.path_blocks);
+    // A CPU's EmitItems reads a path only where that is the table itself.
+    PathWriter path(work.paths + segment.first_path_block,
+                    kGpuForms || Format::kUnitHops ? cut.path_blocks : 0);
     Progress<Position> progress{start};
     Position limit = start;
     const Position last = work.last_position(segment.chain, format.size());

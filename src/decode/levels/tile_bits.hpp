@@ -8,12 +8,6 @@
 
 namespace parquetry {
 
-PQ_INLINE uint32_t any_bits(const LaneWords& words) {
-  uint32_t bits = 0;
-  for (uint32_t lane = 0; lane < lanes::kCount; ++lane) bits |= words[lane];
-  return bits;
-}
-
 /// The clear bits of each word that have a set one above them.
 PQ_INLINE LaneWords gaps_in(const LaneWords& words) {
   return lanes::per_lane([&](uint32_t lane) {
@@ -29,7 +23,7 @@ PQ_INLINE LaneWords compress_words(const LaneWords& words, const LaneWords& keep
     return lanes::per_lane([&](uint32_t lane) { return compress_bits(words[lane], keep[lane]); });
   } else {
     LaneWords bits = words & keep;
-    for (LaneWords gaps = gaps_in(keep); any_bits(gaps) != 0;) {
+    for (LaneWords gaps = gaps_in(keep); any_set(gaps);) {
       lanes::each([&](uint32_t lane) {
         const uint32_t below = (gaps[lane] - 1) & ~gaps[lane];
         bits[lane] = (bits[lane] & below) | (bits[lane] >> 1 & ~below);
@@ -42,7 +36,7 @@ PQ_INLINE LaneWords compress_words(const LaneWords& words, const LaneWords& keep
 
 /// deposit_bits() for each word.
 inline void deposit_words(LaneWords& bits, const LaneWords& places) {
-  for (LaneWords gaps = gaps_in(places); any_bits(gaps) != 0;) {
+  for (LaneWords gaps = gaps_in(places); any_set(gaps);) {
     lanes::each([&](uint32_t lane) {
       const uint32_t below = (gaps[lane] - 1) & ~gaps[lane];
       bits[lane] = (bits[lane] & below) | (bits[lane] & ~below) << 1;
@@ -54,7 +48,7 @@ inline void deposit_words(LaneWords& bits, const LaneWords& places) {
 
 /// Keeps the bits that `keep` names, moved together across the words, and returns their number.
 inline uint32_t compress_tile(LaneWords& bits, const LaneWords& keep) {
-  if (any_bits(keep & ~bits) == 0) {
+  if (!any_set(keep & ~bits)) {
     const uint32_t count = lanes::sum([&](uint32_t lane) { return count_bits(keep[lane]); });
     bits = first_bits(count);
     return count;

@@ -89,9 +89,8 @@ class TileLevels {
       if (rows.mask != nullptr && first_row >= rows.begin && first_row + kTileValues <= rows.end) {
         const uint32_t* words = rows.mask + first_row / 32;
         const auto shift = static_cast<uint32_t>(first_row % 32);
-        return present_ & lanes::per_lane([&](size_t lane) {
-                 return words[lane] >> shift | words[lane + 1] << 1 << (31 - shift);
-               });
+        return present_ &
+               lanes::per_lane([&](size_t lane) { return load_bits(words + lane, shift); });
       }
     }
     return lanes::per_lane([&](uint32_t lane) {
