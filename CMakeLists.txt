@@ -58,15 +58,13 @@ add_library(parquetry::parquetry ALIAS parquetry)
 target_compile_features(parquetry PUBLIC cxx_std_20)
 target_include_directories(parquetry PUBLIC include PRIVATE src)
 target_include_directories(parquetry SYSTEM PRIVATE ${FLATBUFFERS_INCLUDE_DIR})
-target_link_libraries(parquetry PRIVATE fmt::fmt-header-only TBB::tbb PkgConfig::codecs
+target_link_libraries(parquetry PRIVATE fmt::fmt TBB::tbb PkgConfig::codecs
     PkgConfig::curl PkgConfig::crypto nlohmann_json::nlohmann_json)
 target_compile_definitions(parquetry PRIVATE PARQUETRY_CUDA=$<BOOL:${PARQUETRY_CUDA}>)
 
-# Only here, as it would hide a missing include from the usual build, and clang-tidy can't read it.
-if(PARQUETRY_GPU_FORMS AND NOT PARQUETRY_CUDA)
-  target_precompile_headers(parquetry PRIVATE <algorithm> <chrono> <filesystem> <functional> <map>
-      <memory> <mutex> <optional> <span> <unordered_map> <variant> <vector> <fmt/format.h>)
-endif()
+# scripts/lint leaves these out, and so finds a missing include.
+target_precompile_headers(parquetry PRIVATE <algorithm> <chrono> <filesystem> <functional> <map>
+    <memory> <mutex> <optional> <span> <unordered_map> <variant> <vector> <fmt/format.h>)
 
 if(PARQUETRY_CUDA)
   file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS src/*.cu)

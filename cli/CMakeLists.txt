@@ -5,7 +5,7 @@ add_library(parquetry_commands STATIC ${command_sources})
 target_include_directories(parquetry_commands PUBLIC . PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(parquetry_commands PRIVATE PARQUETRY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(parquetry_commands PRIVATE
-    parquetry CLI11::CLI11 fmt::fmt-header-only TBB::tbb)
+    parquetry CLI11::CLI11 fmt::fmt TBB::tbb)
 
 if(PARQUETRY_CLI)
   add_executable(parquetry_cli main.cpp)

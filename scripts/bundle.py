@@ -13,7 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 # Code that is compiled into the module.
-DEBIAN_HEADERS = ["libcli11-dev", "libflatbuffers-dev", "libfmt-dev", "nlohmann-json3-dev"]
+DEBIAN_HEADERS = ["libcli11-dev", "libflatbuffers-dev", "nlohmann-json3-dev"]
 CUDA_PARTS = ["nvidia-cuda-cccl", "nvidia-cuda-runtime", "nvidia-nvtx"]
 
 

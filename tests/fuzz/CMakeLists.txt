@@ -22,7 +22,7 @@ add_library(instrumented OBJECT ../../cli/variant_text.cpp ../../cli/scalar_text
     ../../cli/text.cpp ../../cli/time_text.cpp format_targets.cpp)
 target_include_directories(instrumented PRIVATE ../../src ../cpp)
 target_compile_definitions(instrumented PRIVATE PARQUETRY_CUDA=0)
-target_link_libraries(instrumented PRIVATE parquetry fmt::fmt-header-only)
+target_link_libraries(instrumented PRIVATE parquetry fmt::fmt)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/format_targets\\.cpp$")
