@@ -16,6 +16,15 @@ namespace {
 
 using Extent = Fetch::Extent;
 
+/// Where the first extent goes. AMD's Zen 3 copies at under a third of its speed if the target lies
+/// 1 to 31 bytes further into its page than the source. This keeps clear of that, from the page
+/// cache and from a buffer that starts up to 64 bytes into a page.
+size_t first_place(int64_t offset) {
+  constexpr size_t kPeriod = 128;
+  constexpr size_t kDistance = 96;
+  return kSlackBefore + (static_cast<size_t>(offset) + kDistance - kSlackBefore) % kPeriod;
+}
+
 HostVector<Extent> join_chunks(std::span<const ChunkRange> chunks) {
   int64_t first = INT64_MAX;
   int64_t end = 0;
@@ -27,7 +36,7 @@ HostVector<Extent> join_chunks(std::span<const ChunkRange> chunks) {
   }
   // Most reads leave no gap, and then their chunks needn't be sorted.
   const auto span = static_cast<size_t>(end - first);
-  if (span <= total) return {{first, span, kSlackBefore}};
+  if (span <= total) return {{first, span, first_place(first)}};
 
   HostVector<Extent> sorted;
   sorted.reserve(chunks.size());
@@ -37,7 +46,7 @@ HostVector<Extent> join_chunks(std::span<const ChunkRange> chunks) {
   const auto earlier = [](const Extent& a, const Extent& b) { return a.offset < b.offset; };
   has_host_threads() ? tbb::parallel_sort(sorted, earlier)
                      : std::sort(sorted.begin(), sorted.end(), earlier);
-  HostVector<Extent> extents{{.offset = first, .place = kSlackBefore}};
+  HostVector<Extent> extents{{.offset = first, .place = first_place(first)}};
   for (const Extent& chunk : sorted) {
     if (static_cast<size_t>(chunk.offset - extents.back().offset) > extents.back().size) {
       extents.push_back({.offset = chunk.offset, .place = extents.back().end()});
@@ -51,7 +60,7 @@ HostVector<Extent> join_chunks(std::span<const ChunkRange> chunks) {
 /// Fills `slice`, which lies at `place` in the copy. What no extent covers is slack.
 void read_slice(const Input& input, std::span<const Extent> extents, size_t place,
                 std::span<uint8_t> slice) {
-  const size_t slack_before = place == 0 ? kSlackBefore : 0;
+  const size_t slack_before = place == 0 ? extents[0].place : 0;
   std::memset(slice.data(), 0, slack_before);
   place += slack_before;
   slice = slice.subspan(slack_before);
@@ -118,7 +127,7 @@ void Fetch::run_remote(std::span<const Fetch* const> fetches,
   std::vector<RemoteCopy> copies;
   for (const Fetch* fetch : fetches) {
     uint8_t* memory = fetch->memory_.get();
-    device.fill(memory, 0, kSlackBefore);
+    device.fill(memory, 0, fetch->extents_[0].place);
     device.fill(memory + fetch->copy_size() - kSlackAfter, 0, kSlackAfter);
     copies.push_back({fetch->input_, fetch->extents_, memory});
   }

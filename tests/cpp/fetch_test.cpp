@@ -102,13 +102,24 @@ TEST_P(FetchTest, ReadsEachWantedByteOnceAndNoOther) {
 
 TEST_P(FetchTest, SlackIsZerosAlsoWhereItStraddlesSlices) {
   const CountingInput input(bytes);
-  for (const int64_t size : {int64_t{5}, kMiB - 48, kMiB - 20, kMiB - 16}) {
-    device->fill(device->allocate(size + 48).get(), 0xff, size + 48);
+  // Offset 4 goes to byte 100 of the copy.
+  for (const int64_t size : {int64_t{5}, kMiB - 132, kMiB - 104, kMiB - 100}) {
+    device->fill(device->allocate(size + 132).get(), 0xff, size + 132);
     const std::vector<ChunkRange> chunks{{4, size}};
     const Fetch fetched(*device, input, chunks);
     fetched.run();
     EXPECT_EQ(downloaded(fetched.start(0) - kSlackBefore, kSlackBefore), Bytes(kSlackBefore));
     EXPECT_EQ(downloaded(fetched.start(0) + size, kSlackAfter), Bytes(kSlackAfter));
+  }
+}
+
+TEST_P(FetchTest, TheCopyLiesWhereZen3WritesItQuickly) {
+  const CountingInput input(bytes);
+  for (int64_t offset = 0; offset < 300; ++offset) {
+    const std::vector<ChunkRange> chunks{{offset, kMiB}};
+    const Fetch fetched(*device, input, chunks);
+    EXPECT_EQ(reinterpret_cast<uintptr_t>(fetched.start(0) - offset) % 128, 96U) << offset;
+    EXPECT_GE(fetched.start(0), fetched.memory().get() + kSlackBefore) << offset;
   }
 }
 
