@@ -62,6 +62,12 @@ target_link_libraries(parquetry PRIVATE fmt::fmt TBB::tbb PkgConfig::codecs
     PkgConfig::curl PkgConfig::crypto nlohmann_json::nlohmann_json)
 target_compile_definitions(parquetry PRIVATE PARQUETRY_CUDA=$<BOOL:${PARQUETRY_CUDA}>)
 
+# In AVX2 code, GCC would copy structs in halves of a vector, and a whole load then waits for both.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  target_compile_options(parquetry PRIVATE
+      "$<$<COMPILE_LANGUAGE:CXX>:-mmove-max=256;-mstore-max=256>")
+endif()
+
 # scripts/lint leaves these out, and so finds a missing include.
 target_precompile_headers(parquetry PRIVATE <algorithm> <chrono> <filesystem> <functional> <map>
     <memory> <mutex> <optional> <span> <unordered_map> <variant> <vector> <fmt/format.h>)

@@ -165,6 +165,7 @@ class DeltaFormat : public StreamFormat {
       hop.next += min_of(static_cast<uint32_t>(bytes), left);
       hop.header = width;
     }
+    look_hops_ahead(at, hop.next);
     return hop;
   }
 

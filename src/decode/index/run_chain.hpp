@@ -99,6 +99,7 @@ class RunFormat : public StreamFormat {
     const bool sound = (header - 2 < (1U << 14) - 2) & (next <= size_) & (width_ != 0) &
                        (packed | ((value & excess_bits_) == 0));
     if (!sound) return parse_any(at, body);
+    look_hops_ahead(at, next);
     return {next, 1, min_of(packed ? count * 8 : count, wanted_), Fault::kNone, header};
   }
 

@@ -92,6 +92,14 @@ class StreamFormat {
     return reinterpret_cast<Record*>(tables_ + table);
   }
 
+  /// On a CPU each long hop would wait for memory. Later hops are mostly as long as this one.
+  PQ_INLINE void look_hops_ahead([[maybe_unused]] uint32_t at,
+                                 [[maybe_unused]] uint32_t next) const {
+#ifndef __CUDA_ARCH__
+    __builtin_prefetch(bytes_ + at + size_t{next - at} * 8);
+#endif
+  }
+
   PQ_INLINE void publish(uint64_t table, const Progress<uint32_t>& progress, Fault fault) const {
     stream_->table = tables_ + table;
     stream_->items = progress.items;

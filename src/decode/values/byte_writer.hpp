@@ -235,18 +235,15 @@ class StagedWriter {
 /// for; the next string overwrites that.
 template <class Source>
 void copy_pieces(const Source& source, const Slice& slice, uint8_t* target, size_t room) {
-  source.pieces(
-      slice.handle, slice.from, slice.count,
-      [&](uint32_t offset, const uint8_t* piece, uint32_t count) {
-        if (offset + count == slice.count && count <= kSlackAfter && room - offset >= kSlackAfter) {
-          // As a vector, since GCC would move an array in halves.
-          uint8_t __attribute__((vector_size(kSlackAfter))) bytes;
-          memcpy(&bytes, piece, sizeof(bytes));
-          memcpy(target + offset, &bytes, sizeof(bytes));
-        } else {
-          memcpy(target + offset, piece, count);
-        }
-      });
+  const auto copy = [&](uint32_t offset, const uint8_t* piece, uint32_t count) {
+    if (offset + count == slice.count && count <= kSlackAfter && room - offset >= kSlackAfter)
+        [[likely]] {
+      memcpy(target + offset, piece, kSlackAfter);
+    } else {
+      memcpy(target + offset, piece, count);
+    }
+  };
+  source.pieces(slice.handle, slice.from, slice.count, copy);
 }
 
 /// Copies each piece to its place, which suits a CPU.

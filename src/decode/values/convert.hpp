@@ -164,6 +164,18 @@ bool is_stored_as(const LeafType& type) {
          type.width == sizeof(Value);
 }
 
+/// The host expands the commonest values from where they lie, which is from taken() on.
+template <class Value, class Taken>
+PQ_INLINE bool place_unchanged(const OutputTile& tile, const NzMap& map, Taken taken) {
+  if constexpr (kGpuForms) {
+    return false;
+  } else {
+    if (!is_stored_as<Value>(tile.leaf.type) || !takes_a_stretch(map)) return false;
+    place_stretch<Value>(tile.target().values, map, taken());
+    return true;
+  }
+}
+
 template <class Source>
 PQ_INLINE void place_fixed(const OutputTile& tile, const NzMap& map, const Source& source) {
   const LeafType& type = tile.leaf.type;

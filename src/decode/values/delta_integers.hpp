@@ -34,7 +34,8 @@ struct DeltaIntegerDecoder {
   static PQ_INLINE void decode(const OutputTile& tile, const NzMap& map, Shared& shared) {
     DeltaValues source{{}, tile.leaf.type.stored_width};
     if (map.taken != 0 && !open_window(tile, map, DeltaRow::kValues, source.window, shared)) return;
-    place_fixed(tile, map, source);
+    if (!place_unchanged<uint64_t>(tile, map, [&] { return &source.window[map.first_taken]; }))
+      place_fixed(tile, map, source);
     rebase_slots(tile, map);
   }
 };

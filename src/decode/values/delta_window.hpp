@@ -2,6 +2,7 @@
 // always lie in one miniblock. Value k is the first value plus deltas 0 to k - 1.
 #pragma once
 
+#include <numeric>
 #include <utility>
 
 #include "decode/index/delta_chain.hpp"
@@ -85,7 +86,8 @@ class DeltaGroups {
     return result;
   }
 
-  /// Calls take(delta) for each delta of `count` groups in turn, which suits a CPU.
+  /// Calls take(least, excesses, size) for `count` groups, a miniblock at a time, which suits a
+  /// CPU. A delta is the least plus its excess, and the size is a multiple of kDeltaGroup.
   template <class T, class Take>
   void read_in_order(uint32_t group, uint32_t count, Take take) const {
     constexpr uint32_t kMostAtOnce = 32;
@@ -94,7 +96,7 @@ class DeltaGroups {
       const uint32_t index = inside ? miniblock_of(group) : 0;
       const Miniblock miniblock = inside ? load_miniblock(stream_, index) : Miniblock{};
       if (!inside || miniblock.bit_width > 32) {
-        for (const T delta : read<T>(group++).deltas) take(delta);
+        take(T{0}, read<T>(group++).deltas, size_t{kDeltaGroup});
         continue;
       }
       const uint32_t skipped = group - index * per_miniblock_;
@@ -103,8 +105,7 @@ class DeltaGroups {
       uint32_t packed[kMostAtOnce * kDeltaGroup];
       unpack_groups(bytes_ + miniblock.position + skipped * miniblock.bit_width,
                     miniblock.bit_width, groups, packed);
-      const auto least = static_cast<T>(miniblock.least_delta);
-      for (size_t i = 0; i < size_t{groups} * kDeltaGroup; ++i) take(least + packed[i]);
+      take(static_cast<T>(miniblock.least_delta), packed, size_t{groups} * kDeltaGroup);
       group += groups;
     }
   }
@@ -132,7 +133,10 @@ PQ_INLINE uint64_t sum_deltas(const PageStream& stream, uint32_t first, uint32_t
     lanes::spread(group_count,
                   [&](uint32_t i) { sum += groups.read<uint64_t>(first_group + i).sum(); });
   } else {
-    groups.read_in_order<uint64_t>(first_group, group_count, [&](uint64_t delta) { sum += delta; });
+    const auto add = [&](uint64_t least, const auto* excesses, size_t size) {
+      sum = std::accumulate(excesses, excesses + size, sum + least * size);
+    };
+    groups.read_in_order<uint64_t>(first_group, group_count, add);
   }
   return lanes::joined_sum(sum);
 }
@@ -144,9 +148,11 @@ class DeltaWindow {
   static constexpr uint32_t kGroups = kTileValues / kDeltaGroup + 1;
   /// A gap after each group spreads the lanes over the memory banks.
   static constexpr uint32_t kGap = kGpuForms ? 1 : 0;
+  /// For expand_values().
+  static constexpr uint32_t kSlack = kGpuForms ? 0 : kSlackAfter / sizeof(T);
 
   struct Shared {
-    T values[kGroups * (kDeltaGroup + kGap)];
+    T values[kGroups * (kDeltaGroup + kGap) + kSlack];
   };
 
   /// `earlier` is the sum of sum_deltas() over the page's earlier tiles.
@@ -160,10 +166,15 @@ class DeltaWindow {
     auto running = static_cast<T>(stream.first_value + earlier);
     if constexpr (!kGpuForms) {
       T* next = values_;
-      return groups.read_in_order<T>(first / kDeltaGroup, group_count, [&](T delta) {
-        *next++ = running;
-        running += delta;
-      });
+      const auto add = [&](T least, const auto* excesses, size_t size) {
+        for (size_t at = 0; at < size; at += kDeltaGroup) {
+          for (size_t i = at; i < at + kDeltaGroup; ++i) {
+            *next++ = running;
+            running += least + excesses[i];
+          }
+        }
+      };
+      return groups.read_in_order<T>(first / kDeltaGroup, group_count, add);
     }
     lanes::sync();
     for (uint32_t done = 0; done < group_count; done += lanes::kCount) {

@@ -42,6 +42,7 @@ struct PlainDecoder {
     const PlainValues source{tile.page.values + map.first_value * width, type.stored_width};
     prefetch_bytes(source.bytes, map.reach * width);
     void* target = tile.target().values;
+    const auto taken = [&] { return source.at(map.first_taken); };
     if (type.physical == PhysicalType::kInt96) {
       Int96Faults faults;
       place_values(target, map, [&](uint32_t value) {
@@ -57,25 +58,11 @@ struct PlainDecoder {
       place_values(target, map,
                    [&](uint32_t value) { return narrow_timestamp(source.at(value), overflow); });
       if (lanes::joined_any(overflow)) tile.fail(Fault::kTimestampRange);
-    } else if (!place_unchanged<uint32_t>(tile, map, source) &&
-               !place_unchanged<uint64_t>(tile, map, source)) {
+    } else if (!place_unchanged<uint32_t>(tile, map, taken) &&
+               !place_unchanged<uint64_t>(tile, map, taken)) {
       place_fixed(tile, map, source);
     }
     rebase_slots(tile, map);
-  }
-
- private:
-  /// The host expands the commonest values straight from the page.
-  template <class Value>
-  static PQ_INLINE bool place_unchanged(const OutputTile& tile, const NzMap& map,
-                                        const PlainValues& source) {
-    if constexpr (kGpuForms) {
-      return false;
-    } else {
-      if (!is_stored_as<Value>(tile.leaf.type) || !takes_a_stretch(map)) return false;
-      place_stretch<Value>(tile.target().values, map, source.at(map.first_taken));
-      return true;
-    }
   }
 };
 
