@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from parquetry import _core
 from parquetry._reader import Reader
-from parquetry._tree import Join, Tree, join
+from parquetry._tree import Join, Tree, join, named_columns
 
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
@@ -67,10 +67,13 @@ class EngineFiles:
     ) -> Iterator[pa.RecordBatch]:
         """In order. Other threads take, download and cast the next ones meanwhile."""
         added = {option: name for option, name in self._added.items() if name in schema.names}
+        used = {*schema.names, *(() if filters is None else named_columns(filters))}
+        fields = self.reader._defaults.get("variant_fields") or {}
         scan = self.reader.scan(
             [name for name in schema.names if name not in added.values()],
             filters=None if filters is None else join("and", filters),
             limit=limit,
+            variant_fields={name: field for name, field in fields.items() if name in used} or None,
             **self._limits | dict.fromkeys(self._added) | added,
         )
 

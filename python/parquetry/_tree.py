@@ -45,6 +45,13 @@ def compare(left: Any, sign: str, right: Any) -> Condition | None:
     return (right.name, MIRRORED.get(sign, sign), left) if isinstance(right, Column) else None
 
 
+def named_columns(tree: Tree) -> set[str]:
+    if isinstance(tree, Join):
+        return {name for part in tree.parts for name in named_columns(part)}
+    column, _, value = tree
+    return {column, value.name} if isinstance(value, Column) else {column}
+
+
 def like_text(text: bytes) -> bytes:
     """The pattern that matches just this text."""
     return re.sub(rb"[%_\\]", rb"\\\g<0>", text)

@@ -276,6 +276,25 @@ def test_repeating_strings_whose_files_differ(tmp_path, device, connection):
     assert counts == [("a", 300), ("b", 300), ("c", 1), (None, 301)]
 
 
+def test_only_the_variant_fields_in_use_are_read(tmp_path, device, connection):
+    path = tmp_path / "events.parquet"
+    values = "{'a': i, 'b': 4}::VARIANT as v, i::VARIANT as damaged"
+    connection.sql(f"copy (select {values} from range(9) t(i)) to '{path}'")
+    data = bytearray(path.read_bytes())
+    for chunk in pq.read_metadata(path).row_group(0).to_dict()["columns"]:
+        if chunk["path_in_schema"].startswith("damaged"):
+            data[chunk["data_page_offset"]] = 0xFF
+    path.write_bytes(data)
+    fields = {name: ("v", f"$.{name}", "int64") for name in "ab"} | {"c": ("damaged", "$", "int64")}
+    options = {"device": device, "variant_fields": fields}
+    frame = scan_parquet(path, **options).filter(pl.col("a") > pl.col("b"))
+    assert frame.select(pl.len()).collect().item() == 4
+    relation = read_parquet(path, connection, **options)
+    assert relation.filter("a > 6").aggregate("sum(b)").fetchall() == [(8,)]
+    with pytest.raises(Exception, match="damaged"):
+        relation.select("c").fetchall()
+
+
 def test_a_delta_table(tmp_path, device, connection):
     deltalake = pytest.importorskip("deltalake")
     rows = pa.table({"n": range(900), "word": ["a", "b", "c"] * 300, "part": ["x", "y"] * 450})
