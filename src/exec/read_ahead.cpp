@@ -4,7 +4,7 @@
 #include <map>
 
 #include "base/waiting.hpp"
-#include "exec/task.hpp"
+#include "format/chunk_range.hpp"
 #include "parquetry/error.hpp"
 
 namespace parquetry {

@@ -201,11 +201,4 @@ HostVector<Array> decode_some_pages(const Task& task, std::span<OpenChunk* const
   return columns;
 }
 
-int64_t likely_pages(const Chunk& chunk, int64_t rows) {
-  constexpr int64_t kUsualPageRows = 20'000;
-  constexpr int64_t kUsualPageBytes = 1 << 20;
-  if (chunk.pages != 0) return chunk.pages;
-  return 1 + std::max(rows / kUsualPageRows, chunk.uncompressed_size / kUsualPageBytes);
-}
-
 }  // namespace parquetry

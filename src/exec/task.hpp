@@ -53,7 +53,4 @@ HostVector<Array> decode_arrived_chunks(const Task& task, const PlacedChunks& pl
 HostVector<Array> decode_some_pages(const Task& task, std::span<OpenChunk* const> chunks,
                                     const RowChoice& rows);
 
-/// A chunk's data pages, by the footer or else by the usual writers' limits.
-int64_t likely_pages(const Chunk& chunk, int64_t rows);
-
 }  // namespace parquetry

@@ -92,6 +92,12 @@ ChunkRange readable_chunk(const Footer& footer, int64_t group, uint32_t column) 
   return locate_chunk(footer, group, column);
 }
 
+int64_t likely_pages(uint32_t stated, int64_t bytes, int64_t rows) {
+  constexpr int64_t kUsualPageRows = 20'000;
+  constexpr int64_t kUsualPageBytes = 1 << 20;
+  return stated != 0 ? stated : 1 + std::max(rows / kUsualPageRows, bytes / kUsualPageBytes);
+}
+
 ErrorLocation chunk_location(const Footer& footer, int64_t group, uint32_t column) {
   return {.row_group = group, .column = footer.schema.path(footer.schema.columns[column])};
 }

@@ -29,6 +29,13 @@ ChunkRange readable_chunk(const Footer& footer, int64_t group, uint32_t column);
 /// The offset of a chunk's first page, valid or not.
 int64_t first_page(const Chunk& chunk);
 
+/// A chunk's data pages: as many as the footer has `stated`, or else by the usual writers' limits.
+int64_t likely_pages(uint32_t stated, int64_t bytes, int64_t rows);
+
+inline int64_t likely_pages(const Chunk& chunk, int64_t rows) {
+  return likely_pages(chunk.pages, chunk.uncompressed_size, rows);
+}
+
 ErrorLocation chunk_location(const Footer& footer, int64_t group, uint32_t column);
 
 /// Throws the error for a fault. `encoding` is named if it is the cause.

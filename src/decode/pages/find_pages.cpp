@@ -10,14 +10,6 @@
 namespace parquetry {
 namespace {
 
-/// Without a count in the footer, assume the usual writers' limits on a page.
-uint64_t likely_pages(const ChunkRange& range) {
-  constexpr int64_t kPageBytes = 1 << 20;
-  constexpr int64_t kPageRows = 20'000;
-  if (range.pages != 0) return range.pages;
-  return 1 + std::max(range.size / kPageBytes, range.num_values / kPageRows);
-}
-
 /// More searches read more bytes, and fewer make each walk longer. The sum of both times is least
 /// where the pages between searches grow as the square root of the batch's bytes.
 uint64_t pages_per_search(DeviceId device, uint64_t bytes) {
@@ -30,7 +22,7 @@ uint64_t pages_per_search(DeviceId device, uint64_t bytes) {
 /// The search of a large page is shared by many small segments.
 Cut<uint64_t> cut_chunk(const ChunkRange& range, uint64_t pages_per_search) {
   constexpr uint64_t kLargestSegment = 16 << 10;
-  const uint64_t pages = likely_pages(range);
+  const uint64_t pages = likely_pages(range.pages, range.size, range.num_values);
   const uint64_t size = std::max<uint64_t>(range.size, 1);
   const auto path_blocks = static_cast<uint32_t>(
       divide_up<uint64_t>(std::min(pages + 1, 4 * pages_per_search), kPathBlock));
