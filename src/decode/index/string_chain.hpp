@@ -98,7 +98,11 @@ class StringFormat : public StreamFormat {
   PQ_INLINE void look_ahead([[maybe_unused]] uint32_t at, [[maybe_unused]] uint32_t length) const {
 #ifndef __CUDA_ARCH__
     constexpr size_t kDistance = 2048;
-    if (length >= 32 && length <= 768) prefetch_on_host(bytes_ + kDistance + at, length + 1);
+    constexpr uint32_t kLine = 64;
+    const uint8_t* ahead = bytes_ + kDistance + at;
+    // The first line takes no test, which short strings of mixed lengths would mispredict.
+    __builtin_prefetch(ahead);
+    if (length >= kLine && length <= 768) prefetch_on_host(ahead + kLine, length + 1 - kLine);
 #endif
   }
 
