@@ -9,6 +9,7 @@
 
 #include "allocator.hpp"
 #include "api/columns.hpp"
+#include "api/engines.hpp"
 #include "api/training.hpp"
 #include "capsules.hpp"
 #include "interpreter.hpp"
@@ -134,6 +135,12 @@ void bind_table(nb::module_& module) {
       .def("key_value", key_value)
       .def("column", &Table::column)
       .def("to_cpu", &Table::to_cpu, WithoutGil())
+      .def(
+          "for_engine",
+          [](const Table& table, const std::vector<size_t>& viewed) {
+            return as_table(batch_for_engine(table.data(), viewed));
+          },
+          WithoutGil())
       .def("schema_capsule", export_type)
       .def("array_capsules", array_capsules)
       .def("stream_capsule", table_stream)

@@ -11,13 +11,13 @@ import pyarrow as pa
 
 from parquetry import _core
 from parquetry._reader import Reader
+from parquetry._table import Table
 from parquetry._tree import Join, Tree, join, named_columns
 
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
 
     from parquetry._source import Sources
-    from parquetry._table import Table
 
 # The levels of a predicate that are pushed, which leaves a filter room for those of its tests.
 MOST_DEPTH = 50
@@ -77,10 +77,13 @@ class EngineFiles:
             **self._limits | dict.fromkeys(self._added) | added,
         )
 
+        views = {f.name for f in schema if f.type in (pa.string_view(), pa.binary_view())}
+
         def to_host(taken: Future[Table | None]) -> pa.RecordBatch | None:
             if (table := taken.result()) is None:
                 return None
-            return _with_schema(pa.record_batch(table.to("cpu")), schema)
+            viewed = [place for place, name in enumerate(table.column_names) if name in views]
+            return _with_schema(pa.record_batch(Table(table._native.for_engine(viewed))), schema)
 
         # The scan is closed first, which ends the work that the threads are waited for.
         with ThreadPoolExecutor(1) as taker, ThreadPoolExecutor(_AHEAD) as workers, scan:

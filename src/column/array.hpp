@@ -39,6 +39,8 @@ struct Array {
   int64_t null_count = 0;
   /// The offsets have 64 bits.
   bool large = false;
+  /// For strings that are about to be exported: `offsets` holds views (string_views.hpp).
+  bool has_views = false;
   /// For a dictionary: the type of its indices, wider than the Field's if need be. Else kNull.
   TypeId index_type = TypeId::kNull;
   Buffer validity;

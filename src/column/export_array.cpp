@@ -12,11 +12,13 @@ namespace parquetry {
 namespace {
 
 struct Buffers {
-  static constexpr size_t kMost = 3;
+  static constexpr size_t kMost = 4;
 
   std::array<Memory, kMost> memory;
   std::array<const void*, kMost> pointers{};
   size_t count = 0;
+  /// The last buffer of an array with views lists the sizes of its buffers of bytes.
+  int64_t viewed_bytes = 0;
 
   void add(const Memory& buffer) {
     memory.at(count) = buffer;
@@ -65,6 +67,10 @@ class Exporter {
     }
     if (layout == Layout::kBits || layout == Layout::kFixed || layout == Layout::kString) {
       buffers.add(memory_of(array.values, empty || layout == Layout::kString));
+    }
+    if (array.has_views) {
+      buffers.viewed_bytes = static_cast<int64_t>(array.values.size);
+      buffers.pointers.at(buffers.count++) = &buffers.viewed_bytes;
     }
     add_children(*node, children, array.children);
     node->dictionary = std::move(dictionary);

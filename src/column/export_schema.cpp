@@ -35,6 +35,7 @@ std::string encode(const KeyValues& metadata) {
 }
 
 std::string format_of(const Field& field, const Array* array) {
+  if (array != nullptr && array->has_views) return "v" + format_string({field.type.id});
   if (array == nullptr || !array->large) return format_string(field.type);
   return format_string({field.type.id, true});
 }

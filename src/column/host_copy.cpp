@@ -1,5 +1,6 @@
 #include "column/host_copy.hpp"
 
+#include <functional>
 #include <vector>
 
 #include "device/gpu.hpp"
@@ -7,30 +8,33 @@
 namespace parquetry {
 namespace {
 
-void give_host_memory(Buffer& buffer, Device& host, std::vector<Download>& copies) {
-  if (!buffer.memory) return;
-  Memory target = host.allocate(buffer.size);
-  copies.push_back({buffer.memory.get(), {target.get(), buffer.size}});
-  buffer.memory = std::move(target);
-}
-
-void give_host_memory(Array& array, Device& host, std::vector<Download>& copies) {
+void for_each_buffer(Array& array, const std::function<void(Buffer&)>& work) {
   if (array.null_count == 0) array.validity = {};
   for (Buffer* buffer : {&array.validity, &array.offsets, &array.values}) {
-    give_host_memory(*buffer, host, copies);
+    if (buffer->memory) work(*buffer);
   }
-  for (Array& child : array.children) give_host_memory(child, host, copies);
+  for (Array& child : array.children) for_each_buffer(child, work);
 }
 
 }  // namespace
 
-TableData copy_to_host(const TableData& table) {
+TableData copy_to_host(const TableData& table, HostMemory memory) {
   const auto host = open_device({.device = "cpu"});
   TableData copy = table;
   copy.device = host->id();
-  std::vector<Download> copies;
-  for (Array& column : copy.columns) give_host_memory(column, *host, copies);
-  copy_from_gpu(table.device, copies);
+  std::vector<Download> to_pinned;
+  std::vector<Download> to_pageable;
+  const auto place = [&](Buffer& buffer) {
+    Memory target =
+        memory == HostMemory::kPinned ? allocate_pinned(table.device, buffer.size) : nullptr;
+    std::vector<Download>& copies = target ? to_pinned : to_pageable;
+    if (!target) target = host->allocate(buffer.size);
+    copies.push_back({buffer.memory.get(), {target.get(), buffer.size}});
+    buffer.memory = std::move(target);
+  };
+  for (Array& column : copy.columns) for_each_buffer(column, place);
+  copy_to_pinned(table.device, to_pinned);
+  copy_from_gpu(table.device, to_pageable);
   return copy;
 }
 

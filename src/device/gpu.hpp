@@ -35,6 +35,12 @@ struct Download {
 /// Makes these copies at once, on the host's threads, and waits for them.
 void copy_from_gpu(DeviceId gpu, std::span<const Download> copies);
 
+/// Host memory for copy_to_pinned(); null if too much is pinned already.
+Memory allocate_pinned(DeviceId gpu, size_t bytes);
+
+/// Makes these copies at once, and sleeps until they have ended.
+void copy_to_pinned(DeviceId gpu, std::span<const Download> copies);
+
 /// Queues a copy.
 void copy_within_gpu(Device& device, void* target, const void* source, size_t bytes);
 

@@ -7,6 +7,7 @@
 #include "base/long_wait.hpp"
 #include "device/gpu.hpp"
 #include "device/gpu_state.cuh"
+#include "device/pinned_pool.cuh"
 
 namespace parquetry {
 namespace {
@@ -146,6 +147,7 @@ struct Gpus {
         for_each_used([](GpuState& gpu) {
           gpu.releases.stop_ticking();
           gpu.pool.stop_ticking();
+          gpu.pinned->stop_ticking();
         });
       });
     } else {
@@ -259,7 +261,8 @@ GpuState::GpuState(int ordinal, size_t total_bytes)
            {kFirstSlab, kLargestSlab, total_bytes / 4,
             Pool::Sharing{total_bytes / 32, 2 * kFirstSlab, kIdlePeriod}}),
       driver(std::make_unique<DriverMemory>(ordinal)),
-      releases(*driver, total_bytes / 32, kIdlePeriod) {
+      releases(*driver, total_bytes / 32, kIdlePeriod),
+      pinned(make_pinned_pool(ordinal)) {
   cudaFuncAttributes attributes{};
   check_cuda(cudaFuncGetAttributes(&attributes, probe));
 }
@@ -319,6 +322,7 @@ void release_unused_gpu_memory() {
   Gpus::for_each_used([](GpuState& gpu) {
     gpu.releases.reset();
     gpu.pool.release_unused();
+    gpu.pinned->release_unused();
   });
 }
 

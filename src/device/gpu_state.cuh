@@ -106,6 +106,7 @@ struct GpuState {
   Pool pool;
   std::unique_ptr<ReleaseQueue::Gpu> driver;
   ReleaseQueue releases;
+  std::unique_ptr<Pool> pinned;
   /// An event that was never recorded counts as complete.
   cudaEvent_t completed = LazyEvent().get();
   ObjectPool<StagingBuffer> staging{32};

@@ -28,6 +28,10 @@ void copy_from_gpu(DeviceId /*gpu*/, std::optional<Stream> /*after*/, const uint
 
 void copy_from_gpu(DeviceId /*gpu*/, std::span<const Download> /*copies*/) { refuse(); }
 
+Memory allocate_pinned(DeviceId /*gpu*/, size_t /*bytes*/) { refuse(); }
+
+void copy_to_pinned(DeviceId /*gpu*/, std::span<const Download> /*copies*/) { refuse(); }
+
 void wait_if_per_thread_stream(Stream /*stream*/, const void* /*buffer*/) {}
 
 void copy_within_gpu(Device& /*device*/, void* /*target*/, const void* /*source*/,

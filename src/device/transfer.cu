@@ -258,6 +258,14 @@ class SlicedDownload {
   std::atomic<size_t> next_ = 0;
 };
 
+void wait_by_event(cudaStream_t stream, unsigned flags) {
+  cudaEvent_t event = nullptr;
+  check_cuda(cudaEventCreateWithFlags(&event, cudaEventDisableTiming | flags));
+  const std::unique_ptr<CUevent_st, decltype(&cudaEventDestroy)> owner(event, cudaEventDestroy);
+  check_cuda(cudaEventRecord(event, stream));
+  check_cuda(cudaEventSynchronize(event));
+}
+
 }  // namespace
 
 void upload_through_ring(GpuState& gpu, cudaStream_t stream, std::span<const StagingSlice> slices,
@@ -287,11 +295,7 @@ void upload_through_ring(GpuState& gpu, cudaStream_t stream, std::span<const Sta
 
 void wait_for_stream(int ordinal, cudaStream_t stream) {
   const CurrentGpu current(ordinal);
-  cudaEvent_t event = nullptr;
-  check_cuda(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
-  const std::unique_ptr<CUevent_st, decltype(&cudaEventDestroy)> owner(event, cudaEventDestroy);
-  check_cuda(cudaEventRecord(event, stream));
-  check_cuda(cudaEventSynchronize(event));
+  wait_by_event(stream, cudaEventDefault);
 }
 
 void wait_if_per_thread_stream(Stream stream, const void* buffer) {
@@ -310,6 +314,21 @@ void copy_from_gpu(DeviceId gpu, std::span<const Download> copies) {
   SlicedDownload download(gpu, copies);
   for_long_items(std::min({download.slice_count(), host_thread_count(), kMostThreads}),
                  [&](size_t /*thread*/) { download.work(); });
+}
+
+void copy_to_pinned(DeviceId gpu, std::span<const Download> copies) {
+  if (copies.empty()) return;
+  const CurrentGpu current(gpu.ordinal);
+  const auto lender = gpu_state(gpu.ordinal).downloads.acquire();
+  cudaStream_t stream = lender->stream.get();
+  // No copy may outlast an error, as the caller then frees its target.
+  cudaError_t status = cudaSuccess;
+  for (const auto& [source, target] : copies) {
+    status = cudaMemcpyAsync(target.data(), source, target.size(), cudaMemcpyDeviceToHost, stream);
+    if (status != cudaSuccess) break;
+  }
+  wait_by_event(stream, cudaEventBlockingSync);
+  check_cuda(status);
 }
 
 }  // namespace parquetry
