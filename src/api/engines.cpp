@@ -16,7 +16,7 @@ TableData batch_for_engine(const TableData& batch, std::span<const size_t> viewe
   }
   device->wait();
   // The engine needs the host's threads, and soon drops most batches.
-  return batch.device.is_gpu() ? copy_to_host(result, std::getenv("NOPIN") ? HostMemory::kPageable : HostMemory::kPinned) : result;
+  return batch.device.is_gpu() ? copy_to_host(result, HostMemory::kPinned) : result;
 }
 
 }  // namespace parquetry

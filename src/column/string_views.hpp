@@ -7,7 +7,8 @@
 namespace parquetry {
 
 /// Queues replacing the offsets of a string array by views, which only its export understands. It
-/// does nothing if the bytes are more than a view can address.
+/// does nothing if the bytes are more than a view can address. The caller must hold the offsets
+/// until the device has finished.
 void make_views(Device& device, Array& strings);
 
 /// For each kRows strings.

@@ -1,5 +1,6 @@
 #include "device/pinned_pool.cuh"
 
+#include <pthread.h>
 #include <sys/mman.h>
 
 #include <cstdlib>
@@ -18,6 +19,10 @@ namespace {
 constexpr size_t kSlab = size_t{64} << 20;
 constexpr size_t kHugePage = Pool::kSlabMultiple;
 constexpr std::chrono::seconds kIdlePeriod{3};
+
+/// Before Linux 5.9 a child shares pinned pages, and would see what the GPU writes there later.
+std::atomic<bool> has_forked = false;
+[[maybe_unused]] const int forks = pthread_atfork([] { has_forked = true; }, nullptr, nullptr);
 
 /// Unlike cudaHostAlloc's memory, this is inherited by a forked child.
 class PinnedSlabs final : public SlabSource {
@@ -69,7 +74,7 @@ std::unique_ptr<Pool> make_pinned_pool(int ordinal) {
 }
 
 Memory allocate_pinned(DeviceId gpu, size_t bytes) {
-  if (!pooling_enabled()) return nullptr;
+  if (has_forked || !pooling_enabled()) return nullptr;
   Pool& pool = *gpu_state(gpu.ordinal).pinned;
   Pool::FreeList none;
   Pool::Block* block = pool.take(bytes, none);

@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import parquetry
+from child_process import run_script
 from filtering import COMPARISONS
 from random_tables import pick
 
@@ -274,6 +275,51 @@ def test_repeating_strings_whose_files_differ(tmp_path, device, connection):
     relation = read_parquet(tmp_path, connection, device=device, batch_rows=500)
     counts = relation.aggregate("word, count(*)").order("word").fetchall()
     assert counts == [("a", 300), ("b", 300), ("c", 1), (None, 301)]
+
+
+@pytest.mark.parametrize("kind", [pa.string(), pa.large_string(), pa.binary()])
+@pytest.mark.parametrize("batch_rows", [1, 7, 5000])
+def test_string_views_of_every_size(kind, batch_rows, write, device):
+    """Arrow's validator also checks each view's prefix, and the zeros after a short string."""
+    sizes = [*range(18), None, 300, *range(17, -1, -1)] * (1 + batch_rows // 40)
+    words = [size and "".join(chr(97 + (size + i) % 26) for i in range(size)) for size in sizes]
+    words = pa.array(["" if word == 0 else word for word in words]).cast(kind)
+    views = pa.binary_view() if kind == pa.binary() else pa.string_view()
+    path = write({"word": words, "none": pa.nulls(len(words), kind)})
+    batches = [
+        pa.record_batch(parquetry.Table(batch._native.for_engine([0, 1])))
+        for batch in parquetry.scan(path, device=device, batch_rows=batch_rows)
+    ]
+    table = pa.Table.from_batches(batches)
+    table.validate(full=True)
+    assert table.schema.types == [views, views]
+    expected = {"word": words.to_pylist(), "none": [None] * len(words)}
+    assert table.to_pydict() == expected
+    frame = scan_parquet(path, device=device, batch_rows=batch_rows).collect()
+    assert frame.to_dict(as_series=False) == expected
+
+
+def test_a_forked_child_keeps_its_rows_while_the_parent_goes_on(write, device):
+    """A GPU writes an engine's batches to pinned memory, which it uses again."""
+    script = """
+        import os, sys
+        from parquetry.polars import scan_parquet
+
+        def numbers(path):
+            return scan_parquet(path, device=sys.argv[1]).collect().to_arrow()["n"].chunks
+
+        ones = numbers(sys.argv[2])
+        go_on, done = os.pipe()
+        if (child := os.fork()) == 0:
+            os.read(go_on, 1)
+            os._exit(any((chunk.to_numpy() != 1).any() for chunk in ones))
+        del ones
+        assert all((chunk.to_numpy() == 2).all() for chunk in numbers(sys.argv[3]))
+        os.write(done, b".")
+        print(os.waitpid(child, 0)[1])
+    """
+    paths = [write({"n": np.full(100_000, n)}, f"{n}.parquet") for n in (1, 2)]
+    assert run_script(script, device, *paths) == "0\n"
 
 
 def test_only_the_variant_fields_in_use_are_read(tmp_path, device, connection):

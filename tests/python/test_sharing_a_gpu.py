@@ -110,6 +110,7 @@ def test_graphs_are_captured_while_another_thread_reads(allocator, torch):
                     export(batch)
                 export(table := parquetry.read(data, device="cuda", allocator=allocator))
             table.to("cpu")
+            table._native.for_engine([])  # This pins host memory.
             del table
             parquetry.release_unused_memory()
         finally:
