@@ -11,8 +11,8 @@ namespace parquetry {
 std::vector<PageLocation> offset_index_of(const DatasetGroup& group, uint32_t column) {
   const DatasetFile& file = *group.file;
   const ChunkInfo info(file.footer, group.index, column);
-  return file.indexes != nullptr ? file.indexes->offset_index(*file.input, info)
-                                 : read_offset_index(*file.input, info);
+  return !file.indexes.empty() ? file.indexes[group.index].offset_index(*file.input, info)
+                               : read_offset_index(*file.input, info);
 }
 
 PageDirectory::PageDirectory(const DatasetGroup& group, uint32_t column, bool use_index,
@@ -190,12 +190,13 @@ WalkedPage PageDirectory::first_from(int64_t row) {
 std::shared_ptr<PageDirectory> PageDirectories::of(const DatasetGroup& group, uint32_t column,
                                                    bool use_index, WalkAhead& ahead) {
   const std::tuple key{group.file, group.index, column, use_index};
-  std::unique_lock lock(mutex_);
-  if (const auto known = directories_.find(key); known != directories_.end()) return known->second;
+  auto& [mutex, directories] = shards_[(group.file->index + group.index + column) % shards_.size()];
+  std::unique_lock lock(mutex);
+  if (const auto known = directories.find(key); known != directories.end()) return known->second;
   lock.unlock();
   auto made = std::make_shared<PageDirectory>(group, column, use_index, ahead);
   lock.lock();
-  return directories_.try_emplace(key, std::move(made)).first->second;
+  return directories.try_emplace(key, std::move(made)).first->second;
 }
 
 }  // namespace parquetry

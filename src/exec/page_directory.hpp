@@ -2,6 +2,7 @@
 // reads need it.
 #pragma once
 
+#include <array>
 #include <map>
 #include <mutex>
 
@@ -95,9 +96,15 @@ class PageDirectories {
                                     WalkAhead& ahead);
 
  private:
-  std::mutex mutex_;
-  std::map<std::tuple<const DatasetFile*, int64_t, uint32_t, bool>, std::shared_ptr<PageDirectory>>
-      directories_;
+  struct Shard {
+    std::mutex mutex;
+    std::map<std::tuple<const DatasetFile*, int64_t, uint32_t, bool>,
+             std::shared_ptr<PageDirectory>>
+        directories;
+  };
+
+  /// All threads open a step's chunks at once, and would mostly sleep on one lock.
+  std::array<Shard, 61> shards_;
 };
 
 }  // namespace parquetry

@@ -11,8 +11,6 @@ namespace {
 /// A bloom filter may take megabytes, so only the slices that are asked about are read.
 constexpr int64_t kBloomSliceSize = 4096;
 
-std::pair<int64_t, int64_t> key_of(const ChunkInfo& info) { return {info.group, info.column}; }
-
 /// A remote chunk's two indexes lie apart, and take one round trip together.
 void read_ahead_indexes(const Input& input, const ChunkInfo& info) {
   const RangeInput* remote = as_remote(input.stored());
@@ -27,21 +25,21 @@ void read_ahead_indexes(const Input& input, const ChunkInfo& info) {
 
 }  // namespace
 
-template <class T, class Make>
-const T& IndexCache::find_or_make(Map<T>& map, std::pair<int64_t, int64_t> key, const Make& make) {
+template <class Map, class Make>
+const Map::mapped_type& IndexCache::find_or_make(Map& map, const Map::key_type& key,
+                                                 const Make& make) {
   std::unique_lock lock(mutex_);
   if (const auto found = map.find(key); found != map.end()) return found->second;
   // A read may be slow, or call back into Python. If two threads race, the first one's is kept.
   lock.unlock();
-  T made = make();
+  auto made = make();
   lock.lock();
   return map.try_emplace(key, std::move(made)).first->second;
 }
 
 const std::vector<PageLocation>& IndexCache::offset_index(const Input& input,
                                                           const ChunkInfo& info) {
-  return find_or_make(offset_indexes_, key_of(info),
-                      [&] { return read_offset_index(input, info); });
+  return find_or_make(offset_indexes_, info.column, [&] { return read_offset_index(input, info); });
 }
 
 const std::vector<Statistics>& IndexCache::page_statistics(const Input& input,
@@ -50,13 +48,13 @@ const std::vector<Statistics>& IndexCache::page_statistics(const Input& input,
     read_ahead_indexes(input, info);
     return read_column_index(input, info, offset_index(input, info));
   };
-  return find_or_make(column_indexes_, key_of(info), read).pages;
+  return find_or_make(column_indexes_, info.column, read).pages;
 }
 
 bool IndexCache::may_have_any(const Input& input, const ChunkInfo& info,
                               std::span<const std::string> values) {
   const Extent blocks =
-      find_or_make(bloom_filters_, key_of(info), [&] { return find_bloom_blocks(input, info); });
+      find_or_make(bloom_filters_, info.column, [&] { return find_bloom_blocks(input, info); });
   const auto may_have = [&](const std::string& value) {
     const BloomProbe probe(value, blocks.size);
     // An encrypted one is authenticated as a whole.

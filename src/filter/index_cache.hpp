@@ -1,4 +1,4 @@
-// Keeps a file's page indexes and bloom filters, so that each is read and parsed once.
+// Keeps a row group's page indexes and bloom filters, so that each is read and parsed once.
 #pragma once
 
 #include <map>
@@ -12,7 +12,8 @@
 
 namespace parquetry {
 
-/// For one file, whatever the filter. Any thread may use it. Its results live as long as it does.
+/// For one row group, so that threads that prune a file don't share a lock. It serves any filter
+/// and any thread. Its results live as long as it does.
 class IndexCache {
  public:
   /// As read_offset_index().
@@ -23,18 +24,16 @@ class IndexCache {
   bool may_have_any(const Input& input, const ChunkInfo& info, std::span<const std::string> values);
 
  private:
-  /// By row group and column, or by offset and size.
-  template <class T>
-  using Map = std::map<std::pair<int64_t, int64_t>, T>;
-
-  template <class T, class Make>
-  const T& find_or_make(Map<T>& map, std::pair<int64_t, int64_t> key, const Make& make);
+  template <class Map, class Make>
+  const Map::mapped_type& find_or_make(Map& map, const Map::key_type& key, const Make& make);
 
   std::mutex mutex_;
-  Map<std::vector<PageLocation>> offset_indexes_;
-  Map<ColumnIndex> column_indexes_;
-  Map<Extent> bloom_filters_;
-  Map<std::vector<uint8_t>> bloom_slices_;
+  // By column.
+  std::map<uint32_t, std::vector<PageLocation>> offset_indexes_;
+  std::map<uint32_t, ColumnIndex> column_indexes_;
+  std::map<uint32_t, Extent> bloom_filters_;
+  /// By offset and size.
+  std::map<std::pair<int64_t, int64_t>, std::vector<uint8_t>> bloom_slices_;
 };
 
 }  // namespace parquetry

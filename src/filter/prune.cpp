@@ -171,8 +171,9 @@ class Pruner::Group {
 };
 
 Pruner::Pruner(const BoundFilter& filter, const Input& input, const Footer& footer,
-               const Schema& stored, std::span<const ConstantColumn> constants, IndexCache* cache)
-    : filter_(filter), input_(input), footer_(footer), cache_(cache) {
+               const Schema& stored, std::span<const ConstantColumn> constants,
+               std::span<IndexCache> caches)
+    : filter_(filter), input_(input), footer_(footer), caches_(caches) {
   const Trust trust = trust_in(footer.created_by);
   const std::vector<ColumnOrder> orders = read_column_orders(footer);
   FieldFinder fields(stored);
@@ -199,7 +200,7 @@ Pruner::Pruner(const BoundFilter& filter, const Input& input, const Footer& foot
 
 std::vector<RowRange> Pruner::candidate_rows(size_t group) const {
   IndexCache own;
-  return Group(*this, group, cache_ != nullptr ? *cache_ : own).candidates(filter_.root());
+  return Group(*this, group, caches_.empty() ? own : caches_[group]).candidates(filter_.root());
 }
 
 }  // namespace parquetry

@@ -17,14 +17,15 @@ struct RowRange {
   int64_t end = 0;
 };
 
-/// One file's. The filter, the input, the footer and the cache must outlive it.
+/// One file's. The filter, the input, the footer and the caches must outlive it.
 class Pruner {
  public:
   /// `stored` has the file's own fields for the filter's columns, under the names that the filter
   /// uses; their types may be narrower than the bound ones. A column that is neither there nor
-  /// among the constants prunes nothing. Without the file's `cache`, each call reads what it needs.
+  /// among the constants prunes nothing. Without a cache for each group, a call reads what it
+  /// needs.
   Pruner(const BoundFilter& filter, const Input& input, const Footer& footer, const Schema& stored,
-         std::span<const ConstantColumn> constants = {}, IndexCache* cache = nullptr);
+         std::span<const ConstantColumn> constants = {}, std::span<IndexCache> caches = {});
 
   /// Ranges of the group's rows, from 0, outside which no row matches. They ascend, are not empty
   /// and don't touch. Any thread may call it. Throws only what the input does.
@@ -37,7 +38,7 @@ class Pruner {
   const BoundFilter& filter_;
   const Input& input_;
   const Footer& footer_;
-  IndexCache* cache_;
+  std::span<IndexCache> caches_;
   /// For each of the filter's tests: whether the constants allow it.
   std::vector<bool> allowed_;
   /// For each test, and each of its columns. Null where the file's statistics tell nothing.

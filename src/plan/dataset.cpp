@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "base/errors.hpp"
+#include "base/host_memory.hpp"
 #include "base/host_threads.hpp"
 #include "base/text.hpp"
 #include "device/gpu.hpp"
@@ -220,7 +221,9 @@ Dataset::Dataset(std::span<const Source> sources, bool alone, const ReadOptions&
 }
 
 void Dataset::keep_indexes() {
-  for (DatasetFile& file : files_) file.indexes = std::make_unique<IndexCache>();
+  expect_heap_growth(groups().size() * sizeof(IndexCache));
+  for (DatasetFile& file : files_)
+    file.indexes = std::vector<IndexCache>(file.footer.row_groups.size());
 }
 
 void Dataset::open_matching(const Listing& listing, const Filter& filter) {

@@ -22,8 +22,8 @@ struct DatasetFile {
   /// Holds no file descriptor between reads if there are many files.
   std::unique_ptr<Input> input;
   Footer footer;
-  /// Null unless the dataset keeps indexes.
-  std::unique_ptr<IndexCache> indexes;
+  /// For each row group, if the dataset keeps indexes.
+  mutable std::vector<IndexCache> indexes;
   DeletionVector deleted;
 };
 

@@ -192,7 +192,7 @@ void Plan::take(std::span<const int64_t> rows, int64_t all_rows) {
 }
 
 void Plan::prune() {
-  in_reads(dataset_->is_remote(), groups_.size(), 1, [&](size_t begin, size_t end) {
+  in_reads(dataset_->is_remote(), groups_.size(), 2, [&](size_t begin, size_t end) {
     std::optional<PrunableFields> fields;
     std::optional<Pruner> pruner;
     const DatasetFile* file = nullptr;
@@ -201,7 +201,7 @@ void Plan::prune() {
         if (std::exchange(file, group.file) != group.file) fields.emplace(*tested_, *file);
         if (fields->move_to(group.index)) {
           pruner.emplace(*filter_, *file->input, file->footer, fields->schema(),
-                         dataset_->constants(file->index), file->indexes.get());
+                         dataset_->constants(file->index), file->indexes);
         }
         group.ranges = cut_to(pruner->candidate_rows(group.index), group.bounds);
       });

@@ -60,20 +60,20 @@ TEST(IndexCache, ServesLaterFiltersWithoutReading) {
   const CountedInput input(indexed_file());
   const Footer footer = read_footer(input);
   const Schema schema = to_arrow_schema(footer, {}, {});
-  const auto rows_with = [&](int64_t value, IndexCache* cache) {
+  const auto rows_with = [&](int64_t value, std::span<IndexCache> caches) {
     input.reads = 0;
     const BoundFilter filter({{{"a", Comparison::kEqual, {value}}}}, schema);
-    const RowRange rows = Pruner(filter, input, footer, schema, {}, cache).candidate_rows(0).at(0);
+    const RowRange rows = Pruner(filter, input, footer, schema, {}, caches).candidate_rows(0).at(0);
     return std::vector<int64_t>{rows.begin, rows.end};
   };
 
   IndexCache cache;
-  EXPECT_EQ(rows_with(3, &cache), (std::vector<int64_t>{0, 4}));
+  EXPECT_EQ(rows_with(3, {&cache, 1}), (std::vector<int64_t>{0, 4}));
   EXPECT_EQ(input.reads, 4);
-  EXPECT_EQ(rows_with(7, &cache), (std::vector<int64_t>{4, 10}));
+  EXPECT_EQ(rows_with(7, {&cache, 1}), (std::vector<int64_t>{4, 10}));
   EXPECT_EQ(cache.offset_index(input, {footer, 0, 0}).at(1).offset, 115);
   EXPECT_EQ(input.reads, 0);
-  EXPECT_EQ(rows_with(7, nullptr), (std::vector<int64_t>{4, 10}));
+  EXPECT_EQ(rows_with(7, {}), (std::vector<int64_t>{4, 10}));
   EXPECT_EQ(input.reads, 4);
 }
 
