@@ -102,10 +102,7 @@ class GpuDevice final : private GpuScope, public DeviceBase {
   void upload(void* target, const void* source, size_t bytes) override {
     if (bytes == 0) return;
     if (uint8_t* staged = stage(bytes)) {
-      for_each_slice(bytes, [&](size_t offset, size_t size) {
-        std::memcpy(staged + offset, static_cast<const uint8_t*>(source) + offset, size);
-        demote({staged + offset, size});
-      });
+      copy_on_host(staged, source, bytes);
       return copy(target, staged, bytes);
     }
     const std::vector<StagingSlice> slices = cut_into_slices(static_cast<uint8_t*>(target), bytes);

@@ -174,7 +174,7 @@ struct KeyTest {
 
   template <uint32_t kWords, class Fetch>
   [[nodiscard]] PQ_INLINE MaskWords test_numbers(uint64_t first, Fetch fetch) const {
-    return test_keys<4 / kWords>(
+    return test_keys<kWords == 1 ? 4 : 8 / kWords>(
         first, fetch, [](const auto& key) { return key; },
         [&](uint32_t i) { return number_literal<kWords>(i); });
   }
@@ -182,10 +182,15 @@ struct KeyTest {
   template <uint32_t kWords>
   [[nodiscard]] PQ_INLINE MaskWords test_wide(uint64_t first) const {
     return test_numbers<kWords>(first, [&](uint64_t row) {
-      const uint64_t* top = reinterpret_cast<const uint64_t*>(values) + (row + 1) * kWords - 1;
+      const auto* top = reinterpret_cast<const Words<4>*>(values) + (row + 1) * (kWords / 2) - 1;
       NumberKey<kWords> key;
       PQ_UNROLL
-      for (uint32_t i = 0; i < kWords; ++i) key.word[i] = load(top - i) ^ (i == 0 ? kSignBit : 0);
+      for (uint32_t i = 0; i < kWords; i += 2) {
+        const Words<4> words = load(top - i / 2);
+        key.word[i] = uint64_t{words.word[3]} << 32 | words.word[2];
+        key.word[i + 1] = uint64_t{words.word[1]} << 32 | words.word[0];
+      }
+      key.word[0] ^= kSignBit;
       return key;
     });
   }

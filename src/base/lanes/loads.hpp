@@ -104,6 +104,26 @@ PQ_INLINE uint64_t load_u64(const uint8_t* address) {
   return uint64_t{words[1]} << 32 | words[0];
 }
 
+/// The first kBytes of the result are those at `address`. It is for lanes that each read another
+/// cache line, where loads are costly: many lanes need only one here.
+template <uint32_t kBytes>
+PQ_INLINE Words<2> load_scattered(const uint8_t* address) {
+  Words<2> words{};
+#ifdef __CUDA_ARCH__
+  const uint32_t skew = misalignment(address, sizeof(words));
+  const auto* aligned = reinterpret_cast<const Words<2>*>(address - skew);
+  const Words<2> low = load(aligned);
+  const Words<2> high = skew + kBytes > sizeof(words) ? load(aligned + 1) : words;
+  const bool late = skew >= 4;
+  const uint32_t middle = late ? high.word[0] : low.word[1];
+  words = {{funnel(late ? low.word[1] : low.word[0], middle, skew * 8),
+            funnel(middle, late ? high.word[1] : high.word[0], skew * 8)}};
+#else
+  std::memcpy(&words, address, kBytes <= 4 ? 4 : 8);
+#endif
+  return words;
+}
+
 /// The 32 bits that start `bit` bits after `bytes`.
 template <class Offset>
 PQ_INLINE uint32_t load_bits(const uint8_t* bytes, Offset bit) {
@@ -146,7 +166,7 @@ inline void prefetch_on_host(const void* bytes, size_t size) {
 PQ_INLINE void warm_up([[maybe_unused]] const uint8_t* bytes, [[maybe_unused]] uint32_t size) {
 #ifdef __CUDA_ARCH__
   constexpr uint32_t kSector = 32;
-  constexpr uint32_t kBatch = 8;
+  constexpr uint32_t kBatch = kCacheLine / kSector + 1;
   for (uint32_t first = 0; first < size; first += kBatch * kSector) {
     uint32_t any = 0;
     PQ_UNROLL

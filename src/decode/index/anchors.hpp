@@ -6,6 +6,15 @@
 
 namespace parquetry {
 
+template <class Format, class Position>
+PQ_INLINE Hop<Position> usual_hop(const Format& format, Position at) {
+  if constexpr (requires { format.usual_hop(at); }) {
+    return format.usual_hop(at);
+  } else {
+    return format.hop(at);
+  }
+}
+
 /// Tries the candidates from `from` up to `to`. Returns the last of the first kProofHops plausible
 /// items in a row that start before `end`. It is one loop, so that lanes stay in step.
 template <class Format, class Position>
@@ -14,7 +23,7 @@ PQ_INLINE Position find_anchor(const Format& format, Position from, Position to,
   Position at = candidate;
   Hop<Position> before;
   for (uint32_t hops = 1; at < end;) {
-    const Hop<Position> hop = format.hop(at);
+    const Hop<Position> hop = usual_hop(format, at);
     const bool plausible = hop.fault == Fault::kNone && format.plausible(before, hop);
     if (plausible && hops == Format::kProofHops) return at;
     if (plausible && hop.next < end) {
@@ -79,8 +88,8 @@ struct GuessAnchors {
     }
     const uint64_t path = work.first_path_block[chain] - work.first_path_block[0] +
                           uint64_t{segment} * cut.path_blocks;
-    work.records[item] = {anchor, kNowhere<Position>,          0, 0,    Segment<Position>::kNoLink,
-                          chain,  static_cast<uint32_t>(path), 0, false};
+    work.records[item] = {anchor, kNowhere<Position>,          0, 0,     Segment<Position>::kNoLink,
+                          chain,  static_cast<uint32_t>(path), 0, false, false};
   }
 
   template <class Format>

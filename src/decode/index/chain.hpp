@@ -12,6 +12,7 @@
 //   size(), wanted()          the chain's bytes, and the weight at which it ends
 //   hop(at)                   parses one item
 //   kProofHops, plausible(before, hop), kSearchBytes, next_candidate(from, to)   for guessing
+//   usual_hop(at)             optional: a quicker hop for guessing, which refuses rare items
 //   strict()                  optional: a copy that guesses only items like the chain's first ones
 //   worth_trying(at)          false where an item is unlikely, and parsing one may take long
 //   known_items()             a tight bound on the items, or 0; it saves counting an uncut chain
@@ -94,6 +95,8 @@ struct alignas(16) Segment {
   uint32_t chain;
   uint32_t first_path_block;
   uint16_t path_size;
+  /// Its path has every hop up to `stop`.
+  bool whole_path;
   /// Its walk is a true one.
   bool live;
 };

@@ -31,6 +31,7 @@ class RunFormat : public StreamFormat {
   static constexpr uint32_t kProofHops = 8;
   static constexpr uint32_t kLeastHopsPerSegment = 48;
   static constexpr uint32_t kMostHopsPerSegment = 96;
+  static constexpr uint32_t kGuessCost = 2;
   static constexpr uint32_t kLongestShortHop = 12;
   /// At a width of 8 or 16 any bytes pass for runs, so ordinary pages are often walked whole.
   static constexpr uint32_t kLongHopLimit = 1536;
@@ -44,6 +45,11 @@ class RunFormat : public StreamFormat {
   [[nodiscard]] PQ_INLINE Hop<uint32_t> hop(uint32_t at) const {
     uint32_t body = 0;
     return parse(at, body);
+  }
+
+  [[nodiscard]] PQ_INLINE Hop<uint32_t> usual_hop(uint32_t at) const {
+    uint32_t body = 0;
+    return parse<false>(at, body);
   }
 
   /// Writers end a packed run only for a repeated one, or because it is as long as they allow.
@@ -86,9 +92,9 @@ class RunFormat : public StreamFormat {
   }
 
   /// A sound run with a header of one or two bytes takes one round of loads and no branch.
+  template <bool kAny = true>
   PQ_INLINE Hop<uint32_t> parse(uint32_t at, uint32_t& body) const {
-    uint32_t words[2];
-    load_words(bytes_ + at, words);
+    const auto [words] = load_scattered<6>(bytes_ + at);
     const uint32_t second = words[0] >> 7 & 1;
     const uint32_t header = (words[0] & 0x7f) | (words[0] >> 1 & 0x7f80) * second;
     const bool packed = (header & 1) != 0;
@@ -98,7 +104,7 @@ class RunFormat : public StreamFormat {
     const uint32_t next = body + (packed ? count * width_ : value_bytes_);
     const bool sound = (header - 2 < (1U << 14) - 2) & (next <= size_) & (width_ != 0) &
                        (packed | ((value & excess_bits_) == 0));
-    if (!sound) return parse_any(at, body);
+    if (!sound) return kAny ? parse_any(at, body) : Hop<uint32_t>{at, 0, 0, Fault::kShortValues};
     look_hops_ahead(at, next);
     return {next, 1, min_of(packed ? count * 8 : count, wanted_), Fault::kNone, header};
   }

@@ -54,6 +54,8 @@ class StreamFormat {
   /// The hops after which a walk over long items gives up.
   static constexpr uint32_t kLongHopLimit = 256;
   static constexpr bool kUnitHops = false;
+  /// Segments are this many times as long, where a guess takes many tries.
+  static constexpr uint32_t kGuessCost = 1;
 
   PQ_INLINE StreamFormat(PageStream& stream, uint32_t* tables)
       : stream_(&stream),

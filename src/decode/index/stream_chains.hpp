@@ -113,7 +113,8 @@ PQ_INLINE uint32_t cut_stream(PageStream& stream, const CutPolicy& policy) {
     const uint32_t usual =
         cut.wide_search
             ? long_hops
-            : min_of(max_of(policy.hops, format.kLeastHopsPerSegment), format.kMostHopsPerSegment);
+            : min_of(max_of(policy.hops * format.kGuessCost, format.kLeastHopsPerSegment),
+                     format.kMostHopsPerSegment);
     // The first hops may be much shorter than the rest, or much longer.
     const uint32_t own = min_of(max_of(usual, format.least_segment_size() / hop), hops);
     cut.path_blocks =

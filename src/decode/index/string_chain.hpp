@@ -21,7 +21,7 @@ class StringFormat : public StreamFormat {
 
   [[nodiscard]] PQ_INLINE Hop<uint32_t> hop(uint32_t at) const {
     if (size_ - at < kLengthPrefixSize) return {at, 0, 0, Fault::kShortValues};
-    const uint32_t length = load_u32(bytes_ + at);
+    const uint32_t length = load_scattered<kLengthPrefixSize>(bytes_ + at).word[0];
     if (length > size_ - at - kLengthPrefixSize) return {at, 0, 0, Fault::kStringLength};
     look_ahead(at, length);
     return {at + kLengthPrefixSize + length, 1, 1, Fault::kNone, kLengthPrefixSize + length};

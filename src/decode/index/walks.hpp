@@ -102,6 +102,7 @@ struct WalkSegments {
     segment.weight = progress.weight;
     segment.items = progress.items;
     segment.path_size = path.finish();
+    segment.whole_path = segment.stop != kNone && segment.path_size == path.hops();
   }
 
   /// Links the segment if `at` is a later one's anchor. Else `limit` becomes the next anchor, or
@@ -150,6 +151,11 @@ struct EmitItems {
           prefetch_bytes(reinterpret_cast<const uint8_t*>(work.paths + next.first_path_block),
                          next.path_size * sizeof(Position));
         }
+        // The last hop needs parsing only if the chain may end with it.
+        if (segment.whole_path && segment.path_size < format.wanted() - passed.weight) {
+          copy_path(format, table, path, segment.path_size, passed);
+          return;
+        }
         const uint32_t copied = copy_path(format, table, path, last, passed);
         passed.at = last == 0 ? segment.anchor : load(path + copied);
         lanes::once([&] { emit(format, table, passed, segment.stop); });
@@ -192,7 +198,7 @@ struct EmitItems {
         Position starts[kBatch];
         PQ_UNROLL
         for (uint32_t i = 0; i < kBatch; ++i) {
-          starts[i] = load(path + min_of(first + i * lanes::kCount + lane, last));
+          starts[i] = load(path + min_of(first + i * lanes::kCount + lane, count - 1));
         }
         PQ_UNROLL
         for (uint32_t i = 0; i < kBatch; ++i) {

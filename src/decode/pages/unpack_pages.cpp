@@ -31,10 +31,13 @@ class CompressedList {
     for (size_t block = 1; block < before_.size(); ++block) {
       before_[block].pages += before_[block - 1].pages;
       before_[block].bytes += before_[block - 1].bytes;
+      before_[block].has_checksum |= before_[block - 1].has_checksum;
     }
   }
 
   [[nodiscard]] size_t target_bytes() const { return before_.back().bytes; }
+  /// Whether any wanted page has one.
+  [[nodiscard]] bool has_checksum() const { return before_.back().has_checksum; }
 
   /// Gives the pages their bodies, one after another from `targets` on.
   HostArray<CompressedPage> place(uint8_t* targets, std::span<const uint8_t*> bodies) const {
@@ -52,6 +55,7 @@ class CompressedList {
   struct Sums {
     size_t pages = 0;
     size_t bytes = 0;
+    bool has_checksum = false;
   };
 
   template <class Work>
@@ -68,6 +72,7 @@ class CompressedList {
       const StoredPage& page = pages_[index];
       if (!page.wanted) continue;
       const PageHeader& header = page.header;
+      sums.has_checksum |= header.has_checksum;
       const Codec codec = source_.ranges[page.chunk].codec;
       // A V2 page's levels are never compressed.
       const uint32_t levels = header.repetition_size + header.definition_size;
@@ -104,8 +109,8 @@ void verify_bodies(Device& device, const BatchChunks& source, std::span<const St
 
 PageBodies unpack_pages(Device& device, const Input& input, const BatchChunks& source,
                         std::span<const StoredPage> pages, FaultSink faults) {
-  verify_bodies(device, source, pages, faults);
   const CompressedList list(source, pages);
+  if (list.has_checksum()) verify_bodies(device, source, pages, faults);
   PageBodies bodies{.pointers = HostVector<const uint8_t*>(pages.size()),
                     .bytes = list.target_bytes()};
   if (bodies.bytes == 0) return bodies;

@@ -119,6 +119,8 @@ class Utf8Text {
 struct CheckUtf8 {
   static constexpr const char* kName = "values: check UTF-8";
   struct Shared {};
+  /// Most warps have nothing to do, and starting thread blocks then takes the time.
+  static constexpr uint32_t kThreads = 256;
   static constexpr uint32_t kResidentThreads = 1536;
   OutputBatch batch;
 
