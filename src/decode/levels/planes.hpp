@@ -67,38 +67,6 @@ PQ_INLINE uint32_t run_holding(const PageStream& stream, uint32_t index) {
   return last_at_most(stream.items, index, [&](uint32_t i) { return load(&runs[i].first); });
 }
 
-/// Decodes 1 to 32 values from `first` on. `run` holds the first of them, and moves on to the run
-/// that holds the last.
-template <uint32_t kWidth>
-PQ_INLINE void read_run_planes(const PageStream& stream, uint32_t& run, uint32_t first,
-                               uint32_t count, uint32_t (&planes)[kWidth]) {
-  constexpr uint32_t kPerLoad = kWidth == 1 ? 32 : kWidth == 2 ? 16 : kWidth <= 4 ? 8 : 4;
-  const Run* runs = runs_of(stream);
-  const uint8_t* bytes = stream.bytes;
-  PQ_UNROLL
-  for (uint32_t& plane : planes) plane = 0;
-  Run here = load_run(runs + run);
-  Run next = load_run(runs + run + 1);
-  for (uint32_t done = 0; done < count;) {
-    if (first + done == next.first) {
-      here = next;
-      next = load_run(runs + ++run + 1);
-    }
-    const uint32_t stride = here.packed() ? kWidth : 0;
-    const uint32_t bits =
-        load_bits(bytes + here.position(), uint64_t{first + done - here.first} * stride);
-    const uint32_t end = min_of(next.first - first, here.packed() ? done + kPerLoad : count);
-    const uint32_t mask = low_bits(min_of(end, count) - done);
-    PQ_UNROLL
-    for (uint32_t b = 0; b < kWidth; ++b) {
-      const uint32_t plane =
-          here.packed() ? gather_plane<kWidth, kPerLoad>(bits >> b) : 0 - (bits >> b & 1);
-      planes[b] |= (plane & mask) << done;
-    }
-    done = end;
-  }
-}
-
 /// Value `index` of a stream of any kind, for the rare kinds and widths.
 PQ_INLINE uint32_t read_one_value(const PageStream& stream, uint32_t& run, uint32_t index) {
   const uint32_t width = stream.bit_width;
@@ -129,23 +97,6 @@ PQ_INLINE lanes::PerLane<uint32_t> first_runs(const PageStream& stream, uint32_t
     lanes::each([&](uint32_t lane) { found[lane] += passed[lane]; });
     if (lanes::from_lane(passed, lanes::kCount - 1) != lanes::kCount - 1) return found;
   }
-}
-
-/// Calls read(lane, run, first, count) for each lane's part of `count` values from `first` on.
-template <class Read>
-PQ_INLINE void for_each_word(const PageStream& stream, uint32_t first, uint32_t count, Read read) {
-  const bool has_runs = stream.kind == StreamKind::kRuns;
-  lanes::PerLane<uint32_t> runs;
-  if (kGpuForms && has_runs) runs = first_runs(stream, first, count);
-  uint32_t run = !kGpuForms && has_runs ? run_holding(stream, first) : 0;
-  lanes::each([&](uint32_t lane) {
-    const uint32_t own = min_of(32U, count - min_of(count, lane * 32));
-    const uint32_t own_first = first + lane * 32;
-    if (kGpuForms && has_runs) run = runs[lane];
-    // On the host a lane goes on where the one before it stopped.
-    if (!kGpuForms && has_runs && own != 0 && runs_of(stream)[run + 1].first == own_first) ++run;
-    read(lane, run, own_first, own);
-  });
 }
 
 /// Lays `count` values from `first` on into `words`, bit-packed, with a lane for each run. The
@@ -287,14 +238,20 @@ PQ_INLINE void expand_narrow_runs(const PageStream& stream, uint32_t first, uint
 PQ_INLINE void expand_one_by_one(const PageStream& stream, uint32_t first, uint32_t count,
                                  Plane* planes) {
   const uint32_t width = stream.bit_width;
-  for_each_word(stream, first, count,
-                [&](uint32_t lane, uint32_t& run, uint32_t from, uint32_t own) {
-                  for (uint32_t b = 0; b < width; ++b) planes[b][lane] = 0;
-                  for (uint32_t i = 0; i < own; ++i) {
-                    const uint32_t level = read_one_value(stream, run, from + i);
-                    for (uint32_t b = 0; b < width; ++b) planes[b][lane] |= (level >> b & 1) << i;
-                  }
-                });
+  const bool has_runs = stream.kind == StreamKind::kRuns;
+  lanes::PerLane<uint32_t> runs;
+  if (kGpuForms && has_runs) runs = first_runs(stream, first, count);
+  // On the host a lane goes on where the one before it stopped.
+  uint32_t run = !kGpuForms && has_runs ? run_holding(stream, first) : 0;
+  lanes::each([&](uint32_t lane) {
+    if (kGpuForms && has_runs) run = runs[lane];
+    for (uint32_t b = 0; b < width; ++b) planes[b][lane] = 0;
+    const uint32_t own = min_of(32U, count - min_of(count, lane * 32));
+    for (uint32_t i = 0; i < own; ++i) {
+      const uint32_t level = read_one_value(stream, run, first + lane * 32 + i);
+      for (uint32_t b = 0; b < width; ++b) planes[b][lane] |= (level >> b & 1) << i;
+    }
+  });
 }
 
 /// Fills as many planes as the stream's values have bits. The stream must hold those values, and

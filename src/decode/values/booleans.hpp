@@ -58,21 +58,37 @@ struct BooleanDecoder {
                                  uint32_t count) {
     if (stream.kind == StreamKind::kBits) return load_bits(stream.bytes, first);
     uint32_t run = run_holding(stream, first);
-    uint32_t bits[1] = {};
-    if (!tile.page.from_dictionary) {
-      read_run_planes(stream, run, first, count, bits);
-      return bits[0];
-    }
+    if (!tile.page.from_dictionary) return read_runs(stream, run, first, count);
+    uint32_t bits = 0;
     const uint8_t* entries = tile.batch.pages[tile.page.dictionary].values;
     for (uint32_t i = 0; i < count; ++i) {
       const uint32_t index = read_one_value(stream, run, first + i);
       if (index < tile.page.dictionary_size) {
-        bits[0] |= (load_bits(entries, index) & 1) << i;
+        bits |= (load_bits(entries, index) & 1) << i;
       } else {
         tile.batch.faults.raise(tile.page_index, Fault::kDictionaryIndex);
       }
     }
-    return bits[0];
+    return bits;
+  }
+
+  /// Up to 32 values from `first` on, which is in run `run`.
+  static PQ_INLINE uint32_t read_runs(const PageStream& stream, uint32_t run, uint32_t first,
+                                      uint32_t count) {
+    const Run* runs = runs_of(stream) + run;
+    const uint8_t* bytes = stream.bytes;
+    uint32_t bits = 0;
+    Run here = load_run(runs);
+    for (uint32_t done = 0; done < count;) {
+      const Run next = load_run(++runs);
+      const uint32_t stored =
+          load_bits(bytes + here.position(), here.packed() ? first + done - here.first : 0);
+      const uint32_t end = min_of(next.first - first, count);
+      bits |= ((here.packed() ? stored : 0 - (stored & 1)) & low_bits(end - done)) << done;
+      done = end;
+      here = next;
+    }
+    return bits;
   }
 };
 
